@@ -1,0 +1,121 @@
+/* warpvec as a SUNDIALS N_Vector, on the GPU or the CPU. Link with -lwarpvec_sundials.
+ *
+ * A vector and its clones are a family: they share a kind of memory and a failure state. All vectors
+ * on one device and stream share a queue, and the settings and counters that go with it.
+ *
+ * Functions that return int give 0 on success. A call that is refused prints its reason, returns
+ * NULL or a negative code, and changes nothing.
+ */
+#ifndef NVECTOR_WARPVEC_H
+#define NVECTOR_WARPVEC_H
+
+#include <nvector/nvector_serial.h>
+#include <stdint.h>
+#include <sundials/sundials_nvector.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef enum { WARPVEC_HOST, WARPVEC_DEVICE } WarpvecLocation;
+
+/* WARPVEC_WRITE promises to set every element, so the old values are neither computed nor copied. */
+typedef enum { WARPVEC_READ, WARPVEC_WRITE, WARPVEC_READ_WRITE } WarpvecAccess;
+
+typedef struct {
+  uint64_t launches;
+  uint64_t waits;
+  uint64_t bytes_moved;
+} WarpvecCounters;
+
+/* ---- Constructors. New memory is zero. A GPU vector is on stream 0 of the thread's current device. */
+
+/* On the back end that WARPVEC_BACKEND names (cpu, cuda, cuda:N); without it, the GPU if there is one. */
+N_Vector N_VNew_Warpvec(sunindextype n, SUNContext ctx);
+/* The same, with no memory until N_VSetArrayPointer supplies it. */
+N_Vector N_VNewEmpty_Warpvec(sunindextype n, SUNContext ctx);
+/* The same, over the caller's host memory, which is never freed. */
+N_Vector N_VMake_Warpvec(sunindextype n, sunrealtype* host_data, SUNContext ctx);
+
+N_Vector N_VNewCpu_Warpvec(sunindextype n, SUNContext ctx);
+
+/* On the GPU, in device, managed or mapped page-locked memory. */
+N_Vector N_VNewCuda_Warpvec(sunindextype n, SUNContext ctx);
+N_Vector N_VNewManaged_Warpvec(sunindextype n, SUNContext ctx);
+N_Vector N_VNewPinned_Warpvec(sunindextype n, SUNContext ctx);
+
+/* On the GPU, over the caller's device or managed memory, which is never freed. */
+N_Vector N_VMakeDevice_Warpvec(sunindextype n, sunrealtype* device_data, SUNContext ctx);
+N_Vector N_VMakeManaged_Warpvec(sunindextype n, sunrealtype* managed_data, SUNContext ctx);
+
+/* ---- Pointers. N_VGetArrayPointer and N_VGetDeviceArrayPointer are an acquire that is never released. */
+
+/* Lends the data until the matching release. Operations on v stay legal meanwhile, but are not fused.
+ * A device pointer is for work on v's stream. On a CPU vector both locations give the host memory. */
+sunrealtype* N_VAcquire_Warpvec(N_Vector v, WarpvecLocation where, WarpvecAccess how);
+/* Ends the latest acquire. Kernels that use the pointer must have been launched, but need not be done. */
+void N_VRelease_Warpvec(N_Vector v);
+
+/* N_VSetDeviceArrayPointer, for releases of SUNDIALS before 7.9. */
+void N_VSetDeviceArrayPointer_Warpvec(sunrealtype* device_data, N_Vector v);
+
+sunbooleantype N_VIsOnGpu_Warpvec(N_Vector v);
+sunbooleantype N_VIsManagedMemory_Warpvec(N_Vector v);
+
+/* Gives v and its later clones NVECTOR_CUDA's host array: N_VGetArrayPointer and N_VSetArrayPointer
+ * then refer to a separate array, which only the two blocking copies below bring into step. */
+int N_VUseExplicitCopies_Warpvec(N_Vector v);
+int N_VCopyToDevice_Warpvec(N_Vector v);
+int N_VCopyFromDevice_Warpvec(N_Vector v);
+
+/* ---- The stream and its queue. */
+
+/* Moves v and its later clones to a cudaStream_t, which must outlive them. Values and pointers are kept. */
+int N_VSetStream_Warpvec(N_Vector v, void* stream);
+void* N_VGetStream_Warpvec(N_Vector v);
+
+/* Launch shapes of elementwise operations and of reductions. A 0 leaves that choice to warpvec. */
+int N_VSetPartitioning_Warpvec(N_Vector v, int stream_block, int stream_grid, int reduce_block,
+                               int reduce_grid);
+/* CPU threads. The default is OpenMP's if the library was built with it, and otherwise one a core. */
+int N_VSetThreads_Warpvec(N_Vector v, int count);
+/* With queueing off, every operation is launched at once. The results are the same to the bit. */
+int N_VSetQueueing_Warpvec(N_Vector v, sunbooleantype on);
+
+/* Launches what is queued. */
+int N_VFlush_Warpvec(N_Vector v);
+/* Launches what is queued, and waits for the stream. */
+int N_VSynchronize_Warpvec(N_Vector v);
+int N_VGetCounters_Warpvec(N_Vector v, WarpvecCounters* out);
+
+/* ---- Failures. A failed operation is printed once and sticks to the families of its operands: their
+ * later operations do nothing, and their reductions return NaN. */
+
+/* The failure of v's family, or NULL; valid until it is cleared or the family is destroyed.
+ * With v == NULL: the reason for this thread's latest refused call, valid until the next one. */
+const char* N_VGetError_Warpvec(N_Vector v);
+/* Lets the family work again. What the skipped operations would have written must be set anew. */
+void N_VClearError_Warpvec(N_Vector v);
+
+/* ---- The serial vector's accessors, widened to serve both kinds of vector. */
+
+static inline N_VectorContent_Serial warpvec_serial_content(N_Vector v) {
+  N_VectorContent_Serial content = (N_VectorContent_Serial)v->content;
+  if (content->data == NULL) N_VGetArrayPointer(v);
+  return content;
+}
+
+#undef NV_DATA_S
+#define NV_DATA_S(v) (warpvec_serial_content(v)->data)
+#define N_VGetArrayPointer_Serial(v) N_VGetArrayPointer(v)
+#define N_VSetArrayPointer_Serial(data, v) N_VSetArrayPointer(data, v)
+#define N_VClone_Serial(v) N_VClone(v)
+#define N_VDestroy_Serial(v) N_VDestroy(v)
+#define N_VPrint_Serial(v) N_VPrint(v)
+#define N_VPrintFile_Serial(v, file) N_VPrintFile(v, file)
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
