@@ -1,0 +1,135 @@
+//! Kernels for a program of one operation, which keep everything in registers.
+
+use super::intrinsics::{load_global_pack, store_global_pack};
+use super::pack::{Pack, lanes_in, pack_address};
+use super::{block_index, block_size, global_index, global_size, grid_reduce, thread_index};
+use crate::arguments::{ReduceArguments, StreamArguments};
+use crate::elementwise::Formula;
+use crate::reduction::Fold;
+use crate::{Element, PACK_BYTES};
+
+#[inline(always)]
+fn is_aligned(addresses: u64) -> bool {
+    addresses.is_multiple_of(PACK_BYTES as u64)
+}
+
+/// # Safety
+/// The operands must hold `len` elements each.
+#[inline(always)]
+pub unsafe fn stream<T: Element, F: Formula>(arguments: &StreamArguments) {
+    let &StreamArguments { len, output, inputs: [x, y], coefficients } = arguments;
+    let (len, block, thread) = (len as usize, block_size() as usize, thread_index() as usize);
+    let aligned = is_aligned(output | x | y);
+    let operands = |load: &dyn Fn(u64) -> Pack<T>| {
+        [
+            if F::INPUTS > 0 { load(x) } else { Pack::ZERO },
+            if F::INPUTS > 1 { load(y) } else { Pack::ZERO },
+        ]
+    };
+    let mut first_pack = block_index() as usize * block;
+    while first_pack * T::LANES < len {
+        if aligned && (first_pack + block) * T::LANES <= len {
+            let address = |vector| pack_address(vector, first_pack + thread);
+            // SAFETY: the block's whole tile is aligned and inside the vectors.
+            unsafe {
+                let inputs = operands(&|vector| Pack::new(load_global_pack(address(vector))));
+                store_global_pack(address(output), Pack::apply::<F>(inputs, coefficients).0);
+            }
+        } else {
+            // Neighbouring threads take neighbouring elements, so narrow accesses still coalesce.
+            let index = |lane: usize| first_pack * T::LANES + lane * block + thread;
+            // SAFETY: every access is below `len`.
+            unsafe {
+                let inputs =
+                    operands(&|vector| gather(vector, |lane| (index(lane), index(lane) < len)));
+                let result = Pack::apply::<F>(inputs, coefficients);
+                for lane in 0..T::LANES {
+                    if index(lane) < len {
+                        (output as *mut T).add(index(lane)).write(result.lane(lane));
+                    }
+                }
+            }
+        }
+        first_pack += global_size();
+    }
+}
+
+/// Loads each lane for which `element` gives an index and `true`.
+///
+/// # Safety
+/// Those indices must be inside the vector.
+#[inline(always)]
+unsafe fn gather<T: Element>(vector: u64, element: impl Fn(usize) -> (usize, bool)) -> Pack<T> {
+    Pack::from_fn(|lane| match element(lane) {
+        // SAFETY: the caller's duty.
+        (index, true) => unsafe { (vector as *const T).add(index).read() },
+        _ => T::one(),
+    })
+}
+
+/// # Safety
+/// The operands must hold `len` elements each, and the launch must come with its scratch.
+#[inline(always)]
+pub unsafe fn reduce<T: Element, F: Fold>(arguments: &ReduceArguments) {
+    let (len, [x, y, z]) = (arguments.len as usize, arguments.inputs);
+    let wide_packs = if is_aligned(x | y | z) { len / T::LANES } else { 0 };
+    let mut walk = Walk { inputs: [x, y, z], pack: global_index(), total: F::COMBINE.identity() };
+    let wide = |vector, pack| {
+        // SAFETY: `fold` passes only packs below `wide_packs`, which are whole and aligned.
+        Pack::<T>::new(unsafe { load_global_pack(pack_address(vector, pack)) })
+    };
+    // About six loads in flight for each thread are enough to fill the memory bus.
+    match F::INPUTS {
+        1 => walk.fold::<T, F, 4>(wide_packs, wide, |_| T::LANES),
+        2 => walk.fold::<T, F, 3>(wide_packs, wide, |_| T::LANES),
+        _ => walk.fold::<T, F, 2>(wide_packs, wide, |_| T::LANES),
+    }
+    let narrow = |vector, pack: usize| {
+        let index = |lane| pack * T::LANES + lane;
+        // SAFETY: every access is below `len`.
+        unsafe { gather::<T>(vector, |lane| (index(lane), index(lane) < len)) }
+    };
+    walk.fold::<T, F, 2>(len.div_ceil(T::LANES), narrow, |pack| lanes_in::<T>(pack, len));
+    // SAFETY: every thread gets here once.
+    unsafe {
+        grid_reduce(&arguments.scratch, walk.total, F::COMBINE.identity(), |a, b| {
+            F::COMBINE.apply(a, b)
+        });
+    }
+}
+
+/// One thread's way through the packs of a reduction.
+struct Walk {
+    inputs: [u64; 3],
+    pack: usize,
+    total: f64,
+}
+
+impl Walk {
+    /// Folds this thread's packs below `end`, loading `DEPTH` of them before it uses the first.
+    #[inline(always)]
+    fn fold<T: Element, F: Fold, const DEPTH: usize>(
+        &mut self,
+        end: usize,
+        load: impl Fn(u64, usize) -> Pack<T>,
+        lanes: impl Fn(usize) -> usize,
+    ) {
+        while self.pack < end {
+            let mut loaded = [[Pack::ZERO; 3]; DEPTH];
+            for (step, operands) in loaded.iter_mut().enumerate() {
+                let pack = self.pack + step * global_size();
+                if pack < end {
+                    for (operand, &vector) in operands.iter_mut().zip(&self.inputs[..F::INPUTS]) {
+                        *operand = load(vector, pack);
+                    }
+                }
+            }
+            for operands in &loaded {
+                if self.pack < end {
+                    self.total = Pack::fold::<F>(self.total, *operands, lanes(self.pack));
+                    self.pack += global_size();
+                }
+            }
+        }
+    }
+}

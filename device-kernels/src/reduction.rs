@@ -1,0 +1,153 @@
+//! Every reduction. One entry in the table below gives it an opcode, a CPU loop, a direct kernel
+//! and a place in fused programs.
+//!
+//! A short run of elements is folded in the element type; runs are combined in `f64`.
+
+use crate::Element;
+use crate::elementwise::indicator;
+
+/// How two partial results become one. NaN always survives.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u8)]
+pub enum Combine {
+    /// `a + b`
+    Add,
+    /// The smaller.
+    Min,
+    /// The larger.
+    Max,
+}
+
+impl Combine {
+    /// The result for no elements.
+    #[inline(always)]
+    pub fn identity<T: Element>(self) -> T {
+        T::narrow(match self {
+            Self::Add => 0.0,
+            Self::Min => f64::INFINITY,
+            Self::Max => f64::NEG_INFINITY,
+        })
+    }
+
+    /// Combines two partial results.
+    #[inline(always)]
+    pub fn apply<T: Element>(self, a: T, b: T) -> T {
+        #[expect(clippy::eq_op, reason = "the test for NaN")]
+        let keep_a_if = |better: bool| if better | (a != a) { a } else { b };
+        match self {
+            Self::Add => a + b,
+            Self::Min => keep_a_if(a < b),
+            Self::Max => keep_a_if(a > b),
+        }
+    }
+}
+
+/// The arithmetic of one reduction.
+pub trait Fold {
+    /// Its name at run time.
+    const OPCODE: Opcode;
+    /// How many vectors it reads.
+    const INPUTS: usize;
+    /// How partial results merge.
+    const COMBINE: Combine;
+    /// Takes one more element into a partial result. Unused inputs are ignored.
+    fn step<T: Element>(partial: T, inputs: [T; 3]) -> T;
+}
+
+/// Code that is generic over the reduction, for [`Opcode::visit`].
+pub trait Visitor {
+    /// Runs the code for `F`.
+    fn visit<F: Fold>(self);
+}
+
+macro_rules! reductions {
+    ($($(#[$doc:meta])* $Name:ident($partial:ident; $($input:ident),*) by $combine:ident => $body:expr;)*) => {
+        /// A reduction, named at run time.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        #[repr(u8)]
+        pub enum Opcode {
+            $($(#[$doc])* $Name,)*
+        }
+
+        impl Opcode {
+            /// How many reductions there are.
+            pub const COUNT: usize = [$(Self::$Name),*].len();
+
+            /// How many vectors the reduction reads.
+            #[inline(always)]
+            pub fn inputs(self) -> usize {
+                match self {
+                    $(Self::$Name => $Name::INPUTS,)*
+                }
+            }
+
+            /// How its partial results merge.
+            #[inline(always)]
+            pub fn combine(self) -> Combine {
+                match self {
+                    $(Self::$Name => $Name::COMBINE,)*
+                }
+            }
+
+            /// Calls `visitor` with this reduction's arithmetic.
+            #[inline(always)]
+            pub fn visit(self, visitor: impl Visitor) {
+                match self {
+                    $(Self::$Name => visitor.visit::<$Name>(),)*
+                }
+            }
+        }
+
+        $(
+            $(#[$doc])*
+            pub struct $Name;
+
+            impl Fold for $Name {
+                const OPCODE: Opcode = Opcode::$Name;
+                const INPUTS: usize = [$(stringify!($input)),*].len();
+                const COMBINE: Combine = Combine::$combine;
+
+                #[inline(always)]
+                fn step<T: Element>($partial: T, [$($input,)* ..]: [T; 3]) -> T {
+                    $body
+                }
+            }
+
+            crate::entry_points!(
+                "direct-kernels", "reduce_", $Name, crate::arguments::ReduceArguments, reduce
+            );
+        )*
+    };
+}
+
+reductions! {
+    /// `Σ x`
+    Sum(sum; x) by Add => sum + x;
+    /// `Σ |x|`
+    AbsSum(sum; x) by Add => sum + x.magnitude();
+    /// `Σ x y`
+    Dot(sum; x, y) by Add => x.fused_mul_add(y, sum);
+    /// `Σ x²`
+    Squares(sum; x) by Add => x.fused_mul_add(x, sum);
+    /// `Σ (x w)²`
+    WeightedSquares(sum; x, w) by Add => (x * w).fused_mul_add(x * w, sum);
+    /// `Σ (x w)²` where `id > 0`
+    MaskedSquares(sum; x, w, id) by Add => {
+        let term = if id > T::zero() { x * w } else { T::zero() };
+        term.fused_mul_add(term, sum)
+    };
+    /// How many `x` are zero.
+    Zeros(count; x) by Add => count + indicator(x == T::zero());
+    /// `min x`
+    Min(least; x) by Min => Combine::Min.apply(least, x);
+    /// `max x`
+    Max(greatest; x) by Max => Combine::Max.apply(greatest, x);
+    /// `max |x|`
+    MaxAbs(greatest; x) by Max => Combine::Max.apply(greatest, x.magnitude());
+    /// `min x / y` where `y` is not zero
+    MinQuotient(least; x, y) by Min => {
+        // Dividing by one in place of zero keeps the GPU off its slow division path.
+        let quotient = x / if y == T::zero() { T::one() } else { y };
+        if y == T::zero() { least } else { Combine::Min.apply(least, quotient) }
+    };
+}

@@ -1,0 +1,228 @@
+//! A back end with its queue, memory and settings.
+
+mod counters;
+mod open;
+
+use std::fmt;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+pub use counters::Counters;
+pub(crate) use counters::Tally;
+use cudarc::driver::CudaStream;
+use parking_lot::{Mutex, MutexGuard};
+
+use crate::cpu::{Cpu, ShortPath};
+use crate::cuda::Stream;
+use crate::engine::{Backend, Engine};
+use crate::{
+    DeviceInfo, Error, MemoryStats, Real, ReducePartitioning, Result, StreamPartitioning,
+    ThreadTeam,
+};
+
+/// When operations run. The choice changes speed, never a result.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Queueing {
+    /// Queue where it pays: always on the GPU, and above 64 KiB a vector on the CPU.
+    #[default]
+    Auto,
+    /// Run every call at once.
+    Off,
+    /// Treat the vectors made from now on as long ones, so that small tests take the same paths.
+    Always,
+}
+
+struct Shared {
+    id: u64,
+    stream: Option<Stream>,
+    short_path: ShortPath,
+    tally: Arc<Tally>,
+    engine: Mutex<Engine>,
+}
+
+/// A GPU stream or the CPU, with the queue, memory pool and settings of its vectors.
+///
+/// Clones are handles to one context, and each vector holds one, so any drop order is safe.
+/// Threads may share a context and take turns on it, or work side by side on separate ones.
+#[derive(Clone)]
+pub struct Context(Arc<Shared>);
+
+impl Context {
+    fn open(stream: Option<Stream>) -> Result<Self> {
+        static NEXT_ID: AtomicU64 = AtomicU64::new(1);
+        let (id, tally) = (NEXT_ID.fetch_add(1, Relaxed), Arc::<Tally>::default());
+        let engine = Engine::new(id, stream.clone(), tally.clone())?;
+        let short_path = ShortPath::new(engine.reduce_partitioning.blocks);
+        Ok(Self(Arc::new(Shared { id, stream, short_path, tally, engine: Mutex::new(engine) })))
+    }
+
+    /// Whether the work runs on a GPU.
+    #[inline]
+    pub fn is_gpu(&self) -> bool {
+        self.0.stream.is_some()
+    }
+
+    /// The GPU's name, or the CPU's instruction set.
+    pub fn name(&self) -> String {
+        self.device().map_or_else(Cpu::name, |device| device.name.clone())
+    }
+
+    /// The GPU's properties; `None` on the CPU.
+    pub fn device(&self) -> Option<&DeviceInfo> {
+        self.0.stream.as_ref().map(|stream| &*stream.device)
+    }
+
+    /// The stream that the work goes to; `None` on the CPU.
+    pub fn cuda_stream(&self) -> Option<&Arc<CudaStream>> {
+        self.0.stream.as_ref().map(|stream| &stream.inner)
+    }
+
+    /// Launches all queued work. On a GPU it does not wait for it.
+    pub fn flush(&self) -> Result<()> {
+        self.engine().checked(Engine::flush)
+    }
+
+    /// Launches all queued work, and waits until it is done.
+    pub fn synchronize(&self) -> Result<()> {
+        self.engine().checked(|engine| engine.flush().and_then(|()| engine.wait()))
+    }
+
+    /// What the context has done so far.
+    pub fn counters(&self) -> Counters {
+        self.0.tally.read()
+    }
+
+    /// How much memory the context's vectors use.
+    pub fn memory_stats(&self) -> MemoryStats {
+        self.engine().pool.stats
+    }
+
+    /// Gives the memory that is kept for reuse back to the driver or the system.
+    pub fn trim_memory(&self) -> Result<()> {
+        self.engine().checked(|engine| engine.pool.trim())
+    }
+
+    /// Runs `body` with `data` page-locked, so that transfers to and from it go at the bus's full
+    /// speed. Locking costs about as much as one slow transfer. On the CPU it only runs `body`.
+    pub fn with_page_locked<T: Real, R>(
+        &self,
+        data: &mut [T],
+        body: impl FnOnce(&mut [T]) -> R,
+    ) -> Result<R> {
+        let stream = self.0.stream.as_ref().filter(|_| !data.is_empty());
+        // SAFETY: the lock ends with this call, even by a panic, and `data` outlives the call.
+        let lock = stream
+            .map(|stream| unsafe { stream.page_lock(data.as_mut_ptr().cast(), size_of_val(data)) });
+        let _lock = lock.transpose()?;
+        Ok(body(data))
+    }
+
+    /// Chooses when operations run. Launches the work that is queued.
+    pub fn set_queueing(&self, queueing: Queueing) -> Result<()> {
+        self.engine().checked(|engine| engine.flush().map(|()| engine.queueing = queueing))
+    }
+
+    /// How elementwise launches are divided.
+    pub fn stream_partitioning(&self) -> StreamPartitioning {
+        self.engine().stream_partitioning
+    }
+
+    /// Divides later elementwise launches as `partitioning` says.
+    pub fn set_stream_partitioning(&self, partitioning: StreamPartitioning) {
+        self.engine().stream_partitioning = partitioning;
+    }
+
+    /// How reductions, and the work fused into them, are divided. It shares the context's scratch.
+    pub fn reduce_partitioning(&self) -> ReducePartitioning {
+        self.engine().reduce_partitioning.clone()
+    }
+
+    /// Divides later reductions as `partitioning` says. It must have been made for this context.
+    pub fn set_reduce_partitioning(&self, partitioning: ReducePartitioning) -> Result<()> {
+        self.owns(partitioning.context_id)?;
+        let mut engine = self.engine();
+        self.0.short_path.set_reduce_blocks(partitioning.blocks);
+        engine.reduce_partitioning = partitioning;
+        Ok(())
+    }
+
+    /// The most threads that one CPU operation uses, the caller's included; 1 on a GPU.
+    pub fn threads(&self) -> usize {
+        match &self.engine().backend {
+            Backend::Cpu(cpu) => cpu.threads,
+            Backend::Gpu(_) => 1,
+        }
+    }
+
+    /// Sets [`Self::threads`], from 1 to 1024. No result depends on it, and a GPU ignores it.
+    pub fn set_threads(&self, threads: usize) -> Result<()> {
+        if !(1..=1024).contains(&threads) {
+            return Err(Error::BadSetting {
+                name: "the thread count",
+                value: threads.to_string(),
+                expected: "1 to 1024",
+            });
+        }
+        if let Backend::Cpu(cpu) = &mut self.engine().backend {
+            cpu.threads = threads;
+        }
+        Ok(())
+    }
+
+    /// Runs CPU work on your threads in place of the context's own, so that two thread pools do
+    /// not compete for the cores. The team may not call back into this context. A GPU ignores it.
+    pub fn set_thread_team(&self, team: impl ThreadTeam + 'static) {
+        let mut team: Box<dyn ThreadTeam> = Box::new(team);
+        if let Backend::Cpu(cpu) = &mut self.engine().backend {
+            std::mem::swap(&mut cpu.team, &mut team);
+        }
+    }
+
+    #[inline]
+    pub(crate) fn id(&self) -> u64 {
+        self.0.id
+    }
+
+    #[inline]
+    pub(crate) fn owns(&self, context_id: u64) -> Result<()> {
+        if self.id() == context_id { Ok(()) } else { Err(Error::ContextMismatch) }
+    }
+
+    pub(crate) fn stream(&self) -> Result<&Stream> {
+        self.0.stream.as_ref().ok_or(Error::NeedsGpu)
+    }
+
+    #[inline]
+    pub(crate) fn short_path(&self) -> &ShortPath {
+        &self.0.short_path
+    }
+
+    #[inline]
+    pub(crate) fn tally(&self) -> &Tally {
+        &self.0.tally
+    }
+
+    #[inline]
+    pub(crate) fn engine(&self) -> MutexGuard<'_, Engine> {
+        self.0.engine.lock()
+    }
+}
+
+/// Handles are equal if they are to the same context.
+impl PartialEq for Context {
+    fn eq(&self, other: &Self) -> bool {
+        self.id() == other.id()
+    }
+}
+
+impl Eq for Context {}
+
+impl fmt::Debug for Context {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter
+            .debug_struct("Context")
+            .field("id", &self.id())
+            .field("name", &self.name())
+            .finish()
+    }
+}

@@ -1,0 +1,110 @@
+//! The CPU back end.
+
+mod loops;
+mod short;
+mod steps;
+mod team;
+mod tiles;
+
+use std::num::NonZero;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+
+pub(crate) use loops::{Map, Reduce};
+use pulp::Arch;
+pub(crate) use short::{SHORT_BYTES, ShortPath};
+use steps::Steps;
+pub use team::ThreadTeam;
+use team::Workers;
+use tiles::{BlockRanges, Job};
+
+use crate::partitioning::Blocks;
+use crate::queue::Program;
+
+/// The part of a vector below which another thread costs more than it gains.
+const SHARE_BYTES: usize = 32 << 10;
+
+pub(crate) const STREAM_BLOCKS: Blocks = Blocks { size: 256, most: Blocks::UNBOUNDED };
+/// Independent of the machine, so that all CPUs give the same bits.
+pub(crate) const REDUCE_BLOCKS: Blocks = Blocks { size: 1024, most: 512 };
+
+pub(crate) struct Cpu {
+    arch: Arch,
+    pub threads: usize,
+    pub team: Box<dyn ThreadTeam>,
+    steps: Steps,
+}
+
+impl Cpu {
+    pub(crate) fn new() -> Self {
+        Self {
+            arch: Arch::new(),
+            threads: std::thread::available_parallelism().map_or(1, NonZero::get),
+            team: Box::new(Workers::default()),
+            steps: Steps::default(),
+        }
+    }
+
+    pub(crate) fn name() -> String {
+        let simd = match Arch::new() {
+            #[cfg(target_arch = "x86_64")]
+            Arch::V4(_) => "AVX-512",
+            #[cfg(target_arch = "x86_64")]
+            Arch::V3(_) => "AVX2",
+            #[cfg(target_arch = "aarch64")]
+            Arch::Neon(_) => "NEON",
+            _ => "baseline instructions",
+        };
+        format!("CPU ({simd})")
+    }
+
+    /// Runs `program`, and appends its reductions' results to `results`.
+    ///
+    /// # Safety
+    /// The program's vectors must be valid, and the caller must have the right to read its loads
+    /// and write its stores.
+    pub(crate) unsafe fn run(
+        &mut self,
+        program: &Program,
+        blocks: Blocks,
+        partials: &mut [f64],
+        results: &mut Vec<f64>,
+    ) {
+        self.steps.lower(program);
+        let ranges = BlockRanges::new(blocks, program.extent);
+        let job = Job {
+            arch: self.arch,
+            precision: program.extent.precision,
+            steps: &self.steps,
+            ranges,
+        };
+        // SAFETY: the types have one layout on 64-bit targets, and the borrow is exclusive.
+        let partials = unsafe { &*(std::ptr::from_mut(partials) as *const [AtomicU64]) };
+        let count = program.reductions.len();
+        let report = |block: usize, totals: &[f64]| {
+            for (partial, total) in partials[block * count..].iter().zip(totals) {
+                partial.store(total.to_bits(), Relaxed);
+            }
+        };
+
+        // By length alone, so that a thread meets the same part of a vector in every call.
+        let shares =
+            (program.extent.bytes() / SHARE_BYTES).min(self.threads).min(ranges.count).max(1);
+        let first_block = |share: usize| share * ranges.count / shares;
+        // SAFETY: the shares are disjoint; the rest is the caller's duty.
+        let share =
+            |share: usize| unsafe { job.run(first_block(share)..first_block(share + 1), &report) };
+        if shares == 1 {
+            share(0)
+        } else {
+            self.team.run(shares, &share)
+        }
+
+        for (index, reduction) in program.reductions.iter().enumerate() {
+            let combine = reduction.opcode.combine();
+            let blocks = (0..ranges.count)
+                .map(|block| f64::from_bits(partials[block * count + index].load(Relaxed)));
+            results.push(blocks.fold(combine.identity(), |a, b| combine.apply(a, b)));
+        }
+    }
+}

@@ -1,0 +1,75 @@
+//! Operations on short vectors, which run at once on the calling thread and take no lock.
+
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use pulp::Arch;
+use warpvec_kernels::PACK_BYTES;
+
+use super::loops::{self, Carry, Map, Reduce};
+use super::tiles::{BlockRanges, RUN_BYTES, pieces};
+use crate::partitioning::Blocks;
+use crate::real::{Extent, Precision};
+
+/// Up to this size a vector sits in cache, and queueing or threads would cost more than they save.
+pub(crate) const SHORT_BYTES: usize = 64 << 10;
+
+/// What the short path needs to know of its context.
+#[derive(Debug)]
+pub(crate) struct ShortPath {
+    arch: Arch,
+    /// The reduce partitioning's size and bound, so that both paths add in one order.
+    reduce_blocks: AtomicU64,
+}
+
+impl ShortPath {
+    pub(crate) fn new(reduce_blocks: Blocks) -> Self {
+        let path = Self { arch: Arch::new(), reduce_blocks: AtomicU64::new(0) };
+        path.set_reduce_blocks(reduce_blocks);
+        path
+    }
+
+    pub(crate) fn set_reduce_blocks(&self, blocks: Blocks) {
+        self.reduce_blocks.store(u64::from(blocks.most) << 32 | u64::from(blocks.size), Relaxed);
+    }
+
+    /// # Safety
+    /// As for [`loops::map`].
+    #[inline]
+    pub(crate) unsafe fn map(&self, precision: Precision, operands: &Map) {
+        // SAFETY: the caller's duty.
+        unsafe { loops::map(self.arch, precision, operands) }
+    }
+
+    /// # Safety
+    /// As for [`loops::reduce`].
+    #[inline]
+    pub(crate) unsafe fn reduce(&self, precision: Precision, operands: &Reduce) -> f64 {
+        let packed = self.reduce_blocks.load(Relaxed);
+        let blocks = Blocks { size: packed as u32, most: (packed >> 32) as u32 };
+        let extent = Extent { len: operands.len, precision };
+        // SAFETY: the caller's duty.
+        unsafe {
+            if extent.bytes() <= RUN_BYTES.min(blocks.size as usize * PACK_BYTES) {
+                let combine = operands.opcode.combine();
+                let run = loops::reduce(self.arch, precision, operands, Carry::WHOLE_RUN);
+                return combine.apply(combine.identity(), run);
+            }
+            self.reduce_blocks(extent, blocks, operands)
+        }
+    }
+
+    unsafe fn reduce_blocks(&self, extent: Extent, blocks: Blocks, operands: &Reduce) -> f64 {
+        let (ranges, combine) = (BlockRanges::new(blocks, extent), operands.opcode.combine());
+        let merge = |a, b| combine.apply(a, b);
+        let block_total = |block| {
+            let runs = pieces(ranges.bytes(block..block + 1), RUN_BYTES).map(|run| {
+                let inputs = operands.inputs.map(|address| address + run.start as u64);
+                let run = Reduce { len: run.len() / extent.precision.bytes(), inputs, ..*operands };
+                // SAFETY: the run lies inside the caller's operands.
+                unsafe { loops::reduce(self.arch, extent.precision, &run, Carry::WHOLE_RUN) }
+            });
+            runs.fold(combine.identity(), merge)
+        };
+        (0..ranges.count).map(block_total).fold(combine.identity(), merge)
+    }
+}

@@ -1,0 +1,172 @@
+//! Runs steps over a range of a vector, one cache-sized tile at a time.
+//!
+//! A reduction's order is fixed by three nested divisions: *blocks* from the partitioning, *runs*
+//! within a block, and lanes within a run. Tiles and threads have no part in it.
+
+use std::cell::RefCell;
+use std::ops::Range;
+
+use pulp::Arch;
+use warpvec_kernels::PACK_BYTES;
+use warpvec_kernels::program::{MAX_REDUCTIONS, MAX_VALUES};
+
+use super::loops::{self, Carry, LANE_BYTES, Lanes, Map, Reduce};
+use super::steps::{MapStep, Place, Steps};
+use crate::partitioning::Blocks;
+use crate::real::{Extent, Precision};
+
+/// The most that is summed in the element type: 64 terms a lane, which keeps `f32` near 1e-6.
+pub(super) const RUN_BYTES: usize = 64 * LANE_BYTES;
+/// Small enough that a dozen vectors' tiles stay in the first-level cache.
+const TILE_BYTES: usize = 8 * LANE_BYTES;
+
+/// The byte ranges of a launch's blocks.
+#[derive(Clone, Copy)]
+pub(super) struct BlockRanges {
+    pub count: usize,
+    block_bytes: usize,
+    total_bytes: usize,
+}
+
+impl BlockRanges {
+    #[inline]
+    pub fn new(blocks: Blocks, extent: Extent) -> Self {
+        let (least, total_bytes) = (blocks.size as usize * PACK_BYTES, extent.bytes());
+        let block_bytes = least * total_bytes.div_ceil(least * blocks.most as usize).max(1);
+        Self { count: total_bytes.div_ceil(block_bytes), block_bytes, total_bytes }
+    }
+
+    #[inline]
+    pub fn bytes(self, blocks: Range<usize>) -> Range<usize> {
+        blocks.start * self.block_bytes..(blocks.end * self.block_bytes).min(self.total_bytes)
+    }
+}
+
+#[inline]
+pub(super) fn pieces(bytes: Range<usize>, size: usize) -> impl Iterator<Item = Range<usize>> {
+    let mut start = bytes.start;
+    std::iter::from_fn(move || {
+        let piece = start..bytes.end.min(start.saturating_add(size));
+        start = piece.end;
+        (!piece.is_empty()).then_some(piece)
+    })
+}
+
+/// One thread's slots, and its reductions' lanes.
+struct Workspace {
+    slots: Vec<Lanes>,
+    lanes: [Lanes; MAX_REDUCTIONS],
+}
+
+impl Workspace {
+    fn new() -> Box<Self> {
+        let slots = vec![Lanes::UNSET; MAX_VALUES * TILE_BYTES / LANE_BYTES];
+        Box::new(Self { slots, lanes: [Lanes::UNSET; MAX_REDUCTIONS] })
+    }
+}
+
+thread_local! {
+    static WORKSPACE: RefCell<Box<Workspace>> = RefCell::new(Workspace::new());
+}
+
+/// What every thread of a launch shares.
+pub(super) struct Job<'a> {
+    pub arch: Arch,
+    pub precision: Precision,
+    pub steps: &'a Steps,
+    pub ranges: BlockRanges,
+}
+
+impl Job<'_> {
+    /// Runs `blocks`, and passes each one's results to `report`.
+    ///
+    /// # Safety
+    /// The steps' vectors must be valid, and no other thread may use these blocks of them.
+    pub unsafe fn run(&self, blocks: Range<usize>, report: &dyn Fn(usize, &[f64])) {
+        // SAFETY: the caller's duty.
+        let run =
+            |workspace: &mut Workspace| unsafe { self.run_in(workspace, blocks.clone(), report) };
+        // A vector may be dropped while the thread's own storage is being destroyed.
+        WORKSPACE
+            .try_with(|workspace| run(&mut workspace.borrow_mut()))
+            .unwrap_or_else(|_| run(&mut Workspace::new()));
+    }
+
+    unsafe fn run_in(
+        &self,
+        workspace: &mut Workspace,
+        blocks: Range<usize>,
+        report: &dyn Fn(usize, &[f64]),
+    ) {
+        let Steps { maps, reductions, late_stores } = self.steps;
+        let slots = workspace.slots.as_mut_ptr() as u64;
+        let tile_bytes = if self.steps.len() == 1 { usize::MAX } else { TILE_BYTES };
+        let tile_at = |bytes: &Range<usize>| Tile {
+            slots,
+            offset: bytes.start as u64,
+            len: bytes.len() / self.precision.bytes(),
+        };
+        let map = |steps: &[MapStep], tile: Tile| {
+            for &MapStep { opcode, output, inputs, coefficients } in steps {
+                let (output, inputs) =
+                    (tile.address(output), inputs.map(|place| tile.address(place)));
+                let operands = Map { opcode, len: tile.len, output, inputs, coefficients };
+                // SAFETY: a tile lies inside the caller's blocks, or in this thread's slots. A
+                // lone step, whose tile is longer than a slot, names vectors only.
+                unsafe { loops::map(self.arch, self.precision, &operands) };
+            }
+        };
+        if reductions.is_empty() {
+            for bytes in pieces(self.ranges.bytes(blocks), tile_bytes) {
+                map(maps, tile_at(&bytes));
+                map(late_stores, tile_at(&bytes));
+            }
+            return;
+        }
+        for block in blocks {
+            let mut totals = [0.0; MAX_REDUCTIONS];
+            for (total, step) in totals.iter_mut().zip(reductions) {
+                *total = step.opcode.combine().identity();
+            }
+            for run in pieces(self.ranges.bytes(block..block + 1), RUN_BYTES) {
+                for bytes in pieces(run.clone(), tile_bytes) {
+                    let (tile, first, last) =
+                        (tile_at(&bytes), bytes.start == run.start, bytes.end == run.end);
+                    map(maps, tile);
+                    for ((step, lanes), total) in
+                        reductions.iter().zip(&mut workspace.lanes).zip(&mut totals)
+                    {
+                        let inputs = step.inputs.map(|place| tile.address(place));
+                        let operands = Reduce { opcode: step.opcode, len: tile.len, inputs };
+                        let carry = Carry { lanes: Some(lanes), first, last };
+                        // SAFETY: as for the maps.
+                        let result =
+                            unsafe { loops::reduce(self.arch, self.precision, &operands, carry) };
+                        if last {
+                            *total = step.opcode.combine().apply(*total, result);
+                        }
+                    }
+                    map(late_stores, tile);
+                }
+            }
+            report(block, &totals[..reductions.len()]);
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Tile {
+    slots: u64,
+    offset: u64,
+    len: usize,
+}
+
+impl Tile {
+    #[inline]
+    fn address(self, place: Place) -> u64 {
+        match place {
+            Place::Vector(address) => address + self.offset,
+            Place::Slot(slot) => self.slots + u64::from(slot) * TILE_BYTES as u64,
+        }
+    }
+}

@@ -1,0 +1,194 @@
+//! Picks the kernel for a program, and launches it.
+
+use warpvec_kernels::arguments::{BLOCK_REDUCE_BYTES, ReduceArguments, StreamArguments};
+use warpvec_kernels::elementwise::Opcode;
+use warpvec_kernels::program::{
+    Encoded, Header, Instruction, LONG_WORDS, MAX_REDUCTIONS, MAX_VALUES, Reduction, SHORT_WORDS,
+};
+use warpvec_kernels::{PACK_BYTES, ReduceScratch};
+
+use super::kernels::{KernelId, Kernels};
+use super::{DeviceInfo, GpuScratch, Stream};
+use crate::queue::Program;
+use crate::{LaunchShape, Result};
+
+const WARP: u32 = 32;
+/// The loads that a thread of a fused program should have in flight, to fill the memory bus.
+const LOADS_IN_FLIGHT: u32 = 6;
+/// The shared memory that the driver keeps for itself in each block.
+const RESERVED_SHARED_BYTES: u32 = 1024;
+
+pub(crate) struct Gpu {
+    pub stream: Stream,
+    kernels: Kernels,
+}
+
+impl Gpu {
+    pub(crate) fn new(stream: Stream) -> Result<Self> {
+        Ok(Self { kernels: Kernels::new(stream.device.architecture)?, stream })
+    }
+
+    /// How many reductions' totals fit beside one warp's slots for the largest program.
+    pub(crate) fn max_reductions(&self, block_size: u32) -> usize {
+        let slots = MAX_VALUES as u32 * WARP * PACK_BYTES as u32;
+        let spare = self.stream.device.shared_bytes_per_block - BLOCK_REDUCE_BYTES - slots;
+        MAX_REDUCTIONS.min((spare / (block_size * 8)) as usize)
+    }
+
+    /// Launches `program`. If it reduces, `scratch` must have begun the call.
+    ///
+    /// # Safety
+    /// The program's vectors must be valid, and the caller must have the right to read its loads
+    /// and write its stores.
+    pub(crate) unsafe fn run(
+        &mut self,
+        program: &Program,
+        shape: LaunchShape,
+        scratch: Option<&mut GpuScratch>,
+    ) -> Result<()> {
+        let len = program.extent.len as u64;
+        let results = scratch
+            .as_ref()
+            .map(|scratch| scratch.argument(shape.grid_size, true))
+            .unwrap_or_default();
+        let address = |slots: &[u8], index: usize| {
+            slots.get(index).map_or(0, |&slot| program.loads[usize::from(slot)])
+        };
+        let stream = |opcode: Opcode, slots: &[u8], output, coefficients| {
+            let inputs = std::array::from_fn(|index| address(&slots[..opcode.inputs()], index));
+            (KernelId::Stream(opcode), StreamArguments { len, output, inputs, coefficients })
+        };
+        // SAFETY: each kernel gets the argument type that it declares; the rest is the caller's duty.
+        unsafe {
+            match (&*program.instructions, &*program.stores, &*program.reductions) {
+                ([], [store], []) => self.launch(
+                    program,
+                    shape,
+                    stream(Opcode::Assign, &[store.slot], store.address, [0.0; 2]),
+                ),
+                ([only], [store], []) => self.launch(
+                    program,
+                    shape,
+                    stream(only.opcode, &only.inputs, store.address, only.coefficients),
+                ),
+                ([], [], [only]) => {
+                    let inputs = std::array::from_fn(|index| {
+                        address(&only.inputs[..only.opcode.inputs()], index)
+                    });
+                    self.launch(
+                        program,
+                        shape,
+                        (
+                            KernelId::Reduce(only.opcode),
+                            ReduceArguments { len, inputs, scratch: results },
+                        ),
+                    )
+                }
+                _ => {
+                    let (header, shape) = lay_out(program, shape, results, &self.stream.device);
+                    if encoded_words(program) <= SHORT_WORDS {
+                        self.launch(
+                            program,
+                            shape,
+                            (KernelId::ShortProgram, encode::<SHORT_WORDS>(program, header)),
+                        )
+                    } else {
+                        self.launch(
+                            program,
+                            shape,
+                            (KernelId::LongProgram, encode::<LONG_WORDS>(program, header)),
+                        )
+                    }
+                }
+            }?;
+        }
+        if let Some(scratch) = scratch {
+            for reduction in &program.reductions {
+                scratch.expect(reduction.opcode.combine(), shape.grid_size);
+            }
+        }
+        Ok(())
+    }
+
+    #[inline]
+    unsafe fn launch<A>(
+        &mut self,
+        program: &Program,
+        shape: LaunchShape,
+        (kernel, mut argument): (KernelId, A),
+    ) -> Result<()> {
+        let function = self.kernels.get(&self.stream, kernel, program.extent.precision)?;
+        // SAFETY: the caller's duty.
+        unsafe { self.stream.launch(function, shape, &mut [(&raw mut argument).cast()]) }
+    }
+}
+
+/// Divides shared memory for a fused program. The grid and block stay as the partitioning has them.
+fn lay_out(
+    program: &Program,
+    shape: LaunchShape,
+    scratch: ReduceScratch,
+    device: &DeviceInfo,
+) -> (Header, LaunchShape) {
+    let LaunchShape { grid_size, block_size, .. } = shape;
+    let fixed = BLOCK_REDUCE_BYTES + program.reductions.len() as u32 * block_size * 8;
+    let seat_bytes = (program.slots * PACK_BYTES) as u32;
+    let seats = block_size.min((device.shared_bytes_per_block - fixed) / seat_bytes / WARP * WARP);
+
+    let packs_per_thread =
+        program.extent.packs().div_ceil(grid_size as usize * block_size as usize);
+    let mut depth = 1;
+    if packs_per_thread > 1 {
+        // Go deeper only into memory that leaves all of a multiprocessor's blocks resident.
+        let neighbours = grid_size
+            .div_ceil(device.multiprocessors)
+            .min(device.threads_per_multiprocessor / block_size);
+        let share = (device.shared_bytes_per_multiprocessor / neighbours.max(1))
+            .saturating_sub(RESERVED_SHARED_BYTES);
+        let room =
+            share.min(device.shared_bytes_per_block).saturating_sub(fixed) / (seats * seat_bytes);
+        let wanted = LOADS_IN_FLIGHT.div_ceil(program.loads.len().max(1) as u32);
+        depth = packs_per_thread.min(wanted.min(room).max(1) as usize) as u32;
+    }
+
+    let addresses =
+        program.loads.iter().copied().chain(program.stores.iter().map(|store| store.address));
+    let header = Header {
+        len: program.extent.len as u64,
+        scratch,
+        loads: program.loads.len() as u16,
+        instructions: program.instructions.len() as u16,
+        reductions: program.reductions.len() as u16,
+        stores: program.stores.len() as u16,
+        slots: program.slots as u16,
+        depth: depth as u16,
+        seats: seats as u16,
+        aligned: addresses
+            .fold(0, |bits, address| bits | address)
+            .is_multiple_of(PACK_BYTES as u64)
+            .into(),
+    };
+    (header, LaunchShape { shared_bytes: fixed + depth * seats * seat_bytes, ..shape })
+}
+
+fn encoded_words(program: &Program) -> usize {
+    program.loads.len()
+        + program.instructions.len() * Instruction::WORDS
+        + program.reductions.len() * Reduction::WORDS
+        + program.stores.len()
+}
+
+#[inline]
+fn encode<const WORDS: usize>(program: &Program, header: Header) -> Encoded<WORDS> {
+    let mut encoded = Encoded { header, words: [0; WORDS] };
+    let mut at = 0;
+    let mut append = |words: &[u64]| {
+        encoded.words[at..at + words.len()].copy_from_slice(words);
+        at += words.len();
+    };
+    append(&program.loads);
+    program.instructions.iter().for_each(|instruction| append(&instruction.encode()));
+    program.reductions.iter().for_each(|reduction| append(&reduction.encode()));
+    program.stores.iter().for_each(|store| append(&[store.encode()]));
+    encoded
+}

@@ -1,0 +1,248 @@
+//! One call of the public interface: its operands are checked together, before anything changes.
+
+use parking_lot::MutexGuard;
+use smallvec::SmallVec;
+use warpvec_kernels::{elementwise, reduction};
+
+use super::access::Lent;
+use super::{Engine, Term};
+use crate::cpu::{Map, Reduce};
+use crate::error::same_len;
+use crate::memory::Operand;
+use crate::real::Extent;
+use crate::{Context, Result};
+
+/// A call whose operands all have one length and one context.
+pub(crate) struct Call<'a> {
+    context: &'a Context,
+    extent: Extent,
+    /// `None` on the short path, where each step runs at once.
+    engine: Option<MutexGuard<'a, Engine>>,
+    lent: Lent<'a>,
+    reductions: usize,
+    /// The results that are known without the engine.
+    results: SmallVec<[f64; 8]>,
+    short_bytes_moved: usize,
+}
+
+impl<'a> Call<'a> {
+    /// Begins a call on `first` and `others` that makes `reductions` reductions.
+    pub(crate) fn begin(
+        first: Operand<'a>,
+        others: impl Iterator<Item = Operand<'a>> + Clone,
+        reductions: usize,
+    ) -> Result<Self> {
+        Self::open(first, others, reductions, true)
+    }
+
+    /// Like [`Self::begin`], for a call that uses [`Self::assign`] or [`Self::reduce_terms`].
+    pub(crate) fn begin_with_terms(
+        first: Operand<'a>,
+        terms: &[Term<'a>],
+        reductions: usize,
+    ) -> Result<Self> {
+        Self::open(first, terms.iter().filter_map(Term::operand), reductions, false)
+    }
+
+    #[inline]
+    fn open(
+        first: Operand<'a>,
+        others: impl Iterator<Item = Operand<'a>> + Clone,
+        reductions: usize,
+        may_be_short: bool,
+    ) -> Result<Self> {
+        let (context, extent) = (&first.buffer.context, first.extent());
+        let mut short = may_be_short && first.buffer.short_in != 0;
+        for operand in others.clone() {
+            context.owns(operand.buffer.context.id())?;
+            same_len(first.len, operand.len)?;
+            short &= operand.buffer.short_in != 0;
+        }
+        let mut call = Self {
+            context,
+            extent,
+            engine: None,
+            lent: Lent::default(),
+            reductions,
+            results: SmallVec::new(),
+            short_bytes_moved: 0,
+        };
+        if !short {
+            call.engine.insert(context.engine()).checked(|engine| {
+                call.lent.note(first);
+                others.for_each(|operand| call.lent.note(operand));
+                if reductions > 0 { engine.begin_reductions(reductions, extent) } else { Ok(()) }
+            })?;
+        }
+        Ok(call)
+    }
+
+    /// `output = opcode(inputs, coefficients)`
+    pub(crate) fn map<const N: usize>(
+        &mut self,
+        (opcode, coefficients): (elementwise::Opcode, [f64; 2]),
+        output: Operand,
+        inputs: [Operand; N],
+    ) -> Result<()> {
+        if self.engine.is_none() {
+            self.short_bytes_moved += run_map(opcode, output, inputs, coefficients);
+            return Ok(());
+        }
+        let apply = Term::Apply(opcode, coefficients);
+        let terms: [Term; 3] =
+            std::array::from_fn(|index| inputs.get(index).copied().map_or(apply, Term::Vector));
+        self.assign(output, &terms[..=N])
+    }
+
+    /// `output = terms`
+    pub(crate) fn assign(&mut self, output: Operand, terms: &[Term]) -> Result<()> {
+        match &mut self.engine {
+            Some(engine) if self.extent.len > 0 => {
+                engine.checked(|engine| engine.assign(output, terms))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Asks for the call's next reduction.
+    pub(crate) fn reduce<const N: usize>(
+        &mut self,
+        opcode: reduction::Opcode,
+        inputs: [Operand; N],
+    ) -> Result<()> {
+        if self.engine.is_none() {
+            self.short_bytes_moved += N * self.extent.bytes();
+            self.results.push(run_reduce(opcode, inputs));
+            return Ok(());
+        }
+        self.reduce_terms(opcode, &inputs.map(Term::Vector))
+    }
+
+    /// Asks for a reduction over the values that `terms` leave.
+    pub(crate) fn reduce_terms(&mut self, opcode: reduction::Opcode, terms: &[Term]) -> Result<()> {
+        let extent = self.extent;
+        match &mut self.engine {
+            Some(engine) if extent.len > 0 => {
+                engine.checked(|engine| engine.request(opcode, terms, extent))
+            }
+            _ => {
+                self.results.push(opcode.combine().identity());
+                Ok(())
+            }
+        }
+    }
+
+    /// Ends a call that makes no reduction.
+    pub(crate) fn finish(self) -> Result<()> {
+        self.finish_with(|_| ())
+    }
+
+    /// Ends a call that makes one reduction.
+    pub(crate) fn finish_one(self) -> Result<f64> {
+        self.finish_with(|results| results[0])
+    }
+
+    /// Ends the call, and passes its reductions' results to `take`.
+    #[inline]
+    pub(crate) fn finish_with<R>(mut self, take: impl FnOnce(&[f64]) -> R) -> Result<R> {
+        let reduces = self.reductions > 0;
+        match &mut self.engine {
+            Some(engine) if self.extent.len > 0 => engine.checked(|engine| {
+                engine.launch_what_is_due(&self.lent)?;
+                if reduces {
+                    engine.collect_reductions()?;
+                }
+                engine.update_lent_hosts(&self.lent)?;
+                Ok(take(&engine.results))
+            }),
+            _ => {
+                count_short(self.context, self.short_bytes_moved, reduces);
+                Ok(take(&self.results))
+            }
+        }
+    }
+}
+
+/// Whether the operands can take the short path together.
+#[inline(always)]
+fn are_short(first: Operand, others: &[Operand]) -> bool {
+    let matches =
+        |other: &Operand| other.buffer.short_in == first.buffer.short_in && other.len == first.len;
+    first.buffer.short_in != 0 && others.iter().all(matches)
+}
+
+/// A whole call of one elementwise operation, if its operands are short.
+#[inline(always)]
+pub(crate) fn map_short<const N: usize>(
+    opcode: elementwise::Opcode,
+    output: Operand,
+    inputs: [Operand; N],
+    coefficients: [f64; 2],
+) -> Option<()> {
+    are_short(output, &inputs).then(|| {
+        count_short(&output.buffer.context, run_map(opcode, output, inputs, coefficients), false)
+    })
+}
+
+/// A whole call of one reduction, if its operands are short.
+#[inline(always)]
+pub(crate) fn reduce_short<const N: usize>(
+    opcode: reduction::Opcode,
+    inputs: [Operand; N],
+) -> Option<f64> {
+    are_short(inputs[0], &inputs[1..]).then(|| {
+        count_short(&inputs[0].buffer.context, N * inputs[0].extent().bytes(), true);
+        run_reduce(opcode, inputs)
+    })
+}
+
+#[inline(always)]
+fn count_short(context: &Context, bytes_moved: usize, reduces: bool) {
+    if bytes_moved > 0 {
+        context.tally().launched(1, bytes_moved);
+        if reduces {
+            context.tally().waited();
+        }
+    }
+}
+
+#[inline(always)]
+fn addresses<const N: usize>(operands: &[Operand]) -> [u64; N] {
+    std::array::from_fn(|index| operands.get(index).map_or(0, |operand| operand.address))
+}
+
+/// Returns the bytes moved.
+#[inline(always)]
+fn run_map<const N: usize>(
+    opcode: elementwise::Opcode,
+    output: Operand,
+    inputs: [Operand; N],
+    coefficients: [f64; 2],
+) -> usize {
+    debug_assert_eq!(opcode.inputs(), N);
+    let operands = Map {
+        opcode,
+        len: output.len,
+        output: output.address,
+        inputs: addresses(&inputs),
+        coefficients,
+    };
+    // SAFETY: the operands are vouched for and of one length, and the queue never holds on to a
+    // short buffer.
+    unsafe { output.buffer.context.short_path().map(output.extent().precision, &operands) };
+    (N + 1) * output.extent().bytes()
+}
+
+#[inline(always)]
+fn run_reduce<const N: usize>(opcode: reduction::Opcode, inputs: [Operand; N]) -> f64 {
+    debug_assert_eq!(opcode.inputs(), N);
+    let (first, addresses) = (inputs[0], addresses(&inputs));
+    // SAFETY: as in `run_map`.
+    unsafe {
+        first
+            .buffer
+            .context
+            .short_path()
+            .reduce(first.extent().precision, &Reduce { opcode, len: first.len, inputs: addresses })
+    }
+}

@@ -1,0 +1,126 @@
+//! Puts expressions and reductions on the queue, and gets the reductions' results.
+
+use smallvec::SmallVec;
+use warpvec_kernels::program::{MAX_REDUCTIONS, MAX_VALUES};
+use warpvec_kernels::{elementwise, reduction};
+
+use super::{Backend, Engine};
+use crate::memory::Operand;
+use crate::partitioning::Scratch;
+use crate::queue::{Demand, ValueId};
+use crate::real::Extent;
+use crate::{Access, Result};
+
+/// The most terms in one expression.
+pub(crate) const MAX_TERMS: usize = MAX_VALUES;
+
+/// One word of an expression in postfix order.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Term<'a> {
+    Vector(Operand<'a>),
+    Apply(elementwise::Opcode, [f64; 2]),
+}
+
+impl<'a> Term<'a> {
+    #[inline]
+    pub(crate) fn operand(&self) -> Option<Operand<'a>> {
+        match *self {
+            Self::Vector(operand) => Some(operand),
+            Self::Apply(..) => None,
+        }
+    }
+}
+
+impl Engine {
+    /// Queues `output = terms`.
+    pub(super) fn assign(&mut self, output: Operand, terms: &[Term]) -> Result<()> {
+        self.admit(terms)?;
+        let (region, bytes) = (output.region(), output.bytes());
+        if self.queue.blocks_write(region) {
+            self.queue.discard(&bytes, Some(region));
+        }
+        if self.queue.blocks_write(region) {
+            let bytes = [bytes];
+            self.settle(Demand { current: &bytes, changing: &bytes })?;
+        }
+        self.update_device(output, Access::Overwrite)?;
+        let [value] = self.evaluate(terms);
+        self.queue.write(region, value);
+        Ok(())
+    }
+
+    /// Queues a reduction over the values that `terms` leave.
+    pub(super) fn request(
+        &mut self,
+        opcode: reduction::Opcode,
+        terms: &[Term],
+        extent: Extent,
+    ) -> Result<()> {
+        let most = match &self.backend {
+            Backend::Cpu(_) => MAX_REDUCTIONS,
+            Backend::Gpu(gpu) => gpu.max_reductions(self.reduce_partitioning.block_size()),
+        };
+        if self.queue.requests() == most {
+            self.settle(Demand::default())?;
+        }
+        self.admit(terms)?;
+        let inputs = self.evaluate(terms);
+        self.queue.request(opcode, inputs, extent);
+        Ok(())
+    }
+
+    /// Starts a call that will make `count` requests.
+    pub(super) fn begin_reductions(&mut self, count: usize, extent: Extent) -> Result<()> {
+        self.results.clear();
+        match &mut *self.reduce_partitioning.scratch() {
+            Scratch::Cpu(_) => Ok(()),
+            Scratch::Gpu(scratch) => {
+                scratch.begin(count, self.reduce_partitioning.for_items(extent.packs()).grid_size)
+            }
+        }
+    }
+
+    /// Waits until `results` has those of the requests, which have all been launched.
+    pub(super) fn collect_reductions(&mut self) -> Result<()> {
+        self.tally.waited();
+        match &*self.reduce_partitioning.scratch() {
+            Scratch::Cpu(_) => Ok(()),
+            Scratch::Gpu(scratch) => scratch.collect(&mut self.results),
+        }
+    }
+
+    /// Runs whatever stands in the way of reading `terms`.
+    fn admit(&mut self, terms: &[Term]) -> Result<()> {
+        if !self.queue.make_room(terms.len()) {
+            self.settle(Demand::EVERYTHING)?;
+        }
+        for operand in terms.iter().filter_map(Term::operand) {
+            if self.queue.blocks_read(operand.region()) {
+                self.settle(Demand { current: &[operand.bytes()], changing: &[] })?;
+            }
+            self.update_device(operand, Access::Read)?;
+        }
+        Ok(())
+    }
+
+    /// Adds `terms` to the graph, and returns the values that they leave, padded with zeros.
+    fn evaluate<const N: usize>(&mut self, terms: &[Term]) -> [ValueId; N] {
+        fn padded<const N: usize>(values: &[ValueId]) -> [ValueId; N] {
+            std::array::from_fn(|index| values.get(index).copied().unwrap_or(0))
+        }
+        let mut stack = SmallVec::<[ValueId; MAX_TERMS]>::new();
+        for term in terms {
+            let value = match *term {
+                Term::Vector(operand) => self.queue.read(operand.region()),
+                Term::Apply(opcode, coefficients) => {
+                    let first = stack.len() - opcode.inputs();
+                    let inputs = padded(&stack[first..]);
+                    stack.truncate(first);
+                    self.queue.compute(opcode, inputs, coefficients)
+                }
+            };
+            stack.push(value);
+        }
+        padded(&stack)
+    }
+}

@@ -1,0 +1,60 @@
+//! What can go wrong.
+
+/// The result of a warpvec call.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why a call failed. A call that is refused for its arguments changes none of its operands.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+#[expect(missing_docs, reason = "each variant's message explains its fields")]
+pub enum Error {
+    #[error("the operands differ in length: {expected} and {found} elements")]
+    LengthMismatch { expected: usize, found: usize },
+    #[error("the lists differ in length: {expected} and {found} entries")]
+    CountMismatch { expected: usize, found: usize },
+    #[error("the operands belong to different contexts")]
+    ContextMismatch,
+    #[error("the range {start}..{end} does not lie in 0..{len}")]
+    BadRange { start: usize, end: usize, len: usize },
+    #[error("{len} elements of {element_bytes} bytes overflow the address space")]
+    SizeOverflow { len: usize, element_bytes: usize },
+    #[error("out of memory: could not allocate {bytes} bytes")]
+    OutOfMemory { bytes: usize },
+    #[error("the pointer {address:#x} cannot be used: {reason}")]
+    BadPointer { address: usize, reason: &'static str },
+    #[error("a vector in device memory cannot lend a host and a device pointer at the same time")]
+    PointerConflict,
+    #[error("the expression has {terms} operands and operators, and the most is {limit}")]
+    ExpressionTooLong { terms: usize, limit: usize },
+    #[error("illegal partitioning, {blocks} blocks of {block_size} threads: {reason}")]
+    BadPartitioning { block_size: u32, blocks: u32, reason: &'static str },
+    #[error("{name} cannot be {value:?}: expected {expected}")]
+    BadSetting { name: &'static str, value: String, expected: &'static str },
+    #[error("this call needs a GPU context, and was made on the CPU")]
+    NeedsGpu,
+    #[error("no NVIDIA driver is installed (libcuda was not found)")]
+    NoDriver,
+    #[error("the driver supports CUDA {major}.{minor}, and warpvec needs 12.0 or later")]
+    DriverTooOld { major: u32, minor: u32 },
+    #[error("there is no CUDA device {index}: this machine has {count}")]
+    NoSuchDevice { index: usize, count: usize },
+    #[error("{name} is an sm_{architecture} GPU, and warpvec needs sm_70 or later")]
+    DeviceTooOld { name: String, architecture: u32 },
+    #[error("the driver (CUDA {driver}) refused a module of PTX {ptx}: {cause}\n{log}")]
+    ModuleRejected { driver: String, ptx: String, cause: String, log: String },
+    #[error("the module has no kernel named {name:?}")]
+    NoSuchKernel { name: String },
+    #[error("the kernel {name:?} ended without calling grid_reduce on every thread")]
+    NoResult { name: String },
+    /// After a fault in a kernel, every later call on the device returns this.
+    #[error("CUDA failed to {action}: {cause} (error {code})")]
+    Cuda { action: &'static str, code: u32, cause: String },
+}
+
+pub(crate) fn same_len(expected: usize, found: usize) -> Result<()> {
+    if expected == found { Ok(()) } else { Err(Error::LengthMismatch { expected, found }) }
+}
+
+pub(crate) fn same_count(expected: usize, found: usize) -> Result<()> {
+    if expected == found { Ok(()) } else { Err(Error::CountMismatch { expected, found }) }
+}

@@ -1,0 +1,43 @@
+//! A vector for large ODE systems, on the GPU if there is one and on the CPU if not.
+//!
+//! ```
+//! use warpvec::{Context, NVector};
+//!
+//! let ctx = Context::new()?;
+//! let x = NVector::from_slice(&ctx, &[3.0, 4.0])?;
+//! let mut y = NVector::<f64>::zeros(&ctx, 2)?;
+//! y.axpy(2.0, &x)?;
+//! assert_eq!((x.dot(&y)?, y.norm()?), (50.0, 10.0));
+//! # Ok::<(), warpvec::Error>(())
+//! ```
+//!
+//! The operations are methods of [`NVectorRef`], to which [`NVector`] and its views dereference.
+//! An elementwise operation joins a queue on its [`Context`] and returns. When a value is needed,
+//! one kernel runs the queued work in a single pass over memory. The results are those of running
+//! each call at once, to the bit.
+
+mod context;
+mod cpu;
+mod cuda;
+mod engine;
+mod error;
+mod kernel;
+mod memory;
+mod partitioning;
+mod queue;
+mod real;
+mod vector;
+
+pub use context::{Context, Counters, Queueing};
+pub use cpu::ThreadTeam;
+pub use cuda::{DeviceInfo, devices};
+pub use error::{Error, Result};
+pub use kernel::{Kernel, Launch, Module, Scalar};
+pub use memory::{Access, Location, MemoryKind, MemoryStats};
+pub use partitioning::{LaunchShape, ReducePartitioning, StreamPartitioning};
+pub use real::Real;
+pub use vector::{
+    DeviceRead, DeviceWrite, Expr, HostRead, HostWrite, IntoExpr, NVector, NVectorArray,
+    NVectorRef, NVectorView, NVectorViewMut, Rows, arrays,
+};
+pub use {approx, cudarc};

@@ -1,0 +1,87 @@
+//! Keeps dropped vectors' memory for the next vector of that size and kind.
+//!
+//! Reuse needs no wait, because a context's work is all in one stream. Behind this cache, device
+//! memory comes from the driver's stream-ordered pool.
+
+use std::collections::HashMap;
+
+use super::{Block, MemoryKind};
+use crate::cuda::Stream;
+use crate::{Error, Result};
+
+/// How far the cache may take a context beyond its peak of live memory.
+const SLACK_BYTES: usize = 64 << 20;
+
+/// A context's memory, of all kinds together. Memory that the caller owns is not counted.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct MemoryStats {
+    /// The bytes of the vectors that exist, and of their host mirrors.
+    pub live_bytes: usize,
+    /// The most that `live_bytes` has been.
+    pub peak_bytes: usize,
+    /// The bytes kept for reuse; see [`Context::trim_memory`](crate::Context::trim_memory).
+    pub cached_bytes: usize,
+    /// How often memory had to come from the driver or the system.
+    pub allocations: u64,
+}
+
+#[derive(Debug)]
+pub(crate) struct Pool {
+    stream: Option<Stream>,
+    cached: HashMap<(MemoryKind, usize), Vec<Block>>,
+    pub stats: MemoryStats,
+}
+
+impl Pool {
+    pub(crate) fn new(stream: Option<Stream>) -> Self {
+        Self { stream, cached: HashMap::new(), stats: MemoryStats::default() }
+    }
+
+    pub(crate) fn take(&mut self, kind: MemoryKind, bytes: usize) -> Result<Block> {
+        let block = match self.cached.get_mut(&(kind, bytes)).and_then(Vec::pop) {
+            Some(block) => {
+                self.stats.cached_bytes -= bytes;
+                block
+            }
+            None => self.allocate(kind, bytes)?,
+        };
+        self.stats.live_bytes += bytes;
+        self.stats.peak_bytes = self.stats.peak_bytes.max(self.stats.live_bytes);
+        Ok(block)
+    }
+
+    pub(crate) fn give(&mut self, block: Block) {
+        self.stats.live_bytes -= block.bytes;
+        self.stats.cached_bytes += block.bytes;
+        self.cached.entry((block.kind, block.bytes)).or_default().push(block);
+    }
+
+    /// Gives the cached memory back to the system.
+    pub(crate) fn trim(&mut self) -> Result<()> {
+        self.empty_cache();
+        // The driver's pool lets go of freed memory when the stream is waited for.
+        self.stream.as_ref().map_or(Ok(()), Stream::synchronize)
+    }
+
+    fn empty_cache(&mut self) {
+        self.cached.clear();
+        self.stats.cached_bytes = 0;
+    }
+
+    fn allocate(&mut self, kind: MemoryKind, bytes: usize) -> Result<Block> {
+        let MemoryStats { live_bytes, peak_bytes, cached_bytes, .. } = self.stats;
+        if cached_bytes > peak_bytes.saturating_sub(live_bytes + bytes) + SLACK_BYTES {
+            self.empty_cache();
+        }
+        let block = match Block::new(self.stream.as_ref(), kind, bytes) {
+            Err(Error::OutOfMemory { .. }) => {
+                self.trim()?;
+                Block::new(self.stream.as_ref(), kind, bytes)
+            }
+            first_try => first_try,
+        }?;
+        self.stats.allocations += 1;
+        Ok(block)
+    }
+}

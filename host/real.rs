@@ -1,0 +1,51 @@
+//! The element types, at compile time and at run time.
+
+use std::fmt::{Debug, Display};
+
+use num_traits::Float;
+use warpvec_kernels::{Element, PACK_BYTES};
+
+/// An element type: `f32` or `f64`.
+pub trait Real: Element + Float + Default + Debug + Display + Send + Sync {}
+
+impl Real for f32 {}
+impl Real for f64 {}
+
+/// The element type as a value, so that the layers below the vector need not be generic.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Precision {
+    Single = 4,
+    #[default]
+    Double = 8,
+}
+
+impl Precision {
+    #[inline]
+    pub(crate) fn of<T: Real>() -> Self {
+        if size_of::<T>() == 4 { Self::Single } else { Self::Double }
+    }
+
+    #[inline]
+    pub(crate) fn bytes(self) -> usize {
+        self as usize
+    }
+}
+
+/// What vectors must share to take part in one launch.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Extent {
+    pub len: usize,
+    pub precision: Precision,
+}
+
+impl Extent {
+    #[inline]
+    pub(crate) fn bytes(self) -> usize {
+        self.len * self.precision.bytes()
+    }
+
+    #[inline]
+    pub(crate) fn packs(self) -> usize {
+        self.bytes().div_ceil(PACK_BYTES)
+    }
+}

@@ -1,0 +1,91 @@
+//! Vectors over other people's memory, and pointers lent beyond the borrow checker's sight.
+
+use cudarc::driver::{CudaSlice, DevicePtrMut};
+
+use crate::cuda::Action;
+use crate::memory::Storage;
+use crate::queue::Region;
+use crate::real::{Extent, Precision};
+use crate::{Access, Context, Location, NVector, Real, Result};
+
+impl<T: Real> NVector<T> {
+    /// Takes over a cudarc slice on the context's GPU, with no copy. It is freed with the vector.
+    pub fn from_cuda_slice(context: &Context, mut slice: CudaSlice<T>) -> Result<Self> {
+        let (stream, own_stream) = (context.stream()?, slice.stream().clone());
+        // Asking for the pointer orders the slice's stream after every other that has used it.
+        let address = slice.device_ptr_mut(&own_stream).0;
+        if own_stream != stream.inner {
+            own_stream.synchronize().action("finish a slice's work")?;
+        }
+        Self::wrap(context, address, slice.len(), Storage::Adopted(Box::new(slice)), None)
+    }
+
+    /// Wraps `len` elements that the caller owns, with no copy and no free.
+    ///
+    /// The caller may go on using the memory from the side `used_from`, so operations on the vector
+    /// are never deferred. With [`Location::Device`] they are launched before they return. With
+    /// [`Location::Host`] they are complete when they return; on a GPU context, ordinary host
+    /// memory is then copied to the device and back around each one.
+    ///
+    /// # Safety
+    /// 1. The memory must hold `len` elements until the vector is dropped and the stream has
+    ///    finished its operations.
+    /// 2. Other use of it must be ordered with the context's stream, and must not clash with a guard.
+    /// 3. Two wrappers in one call must be the same elements, or disjoint.
+    pub unsafe fn from_raw_parts(
+        context: &Context,
+        start: *mut T,
+        len: usize,
+        used_from: Location,
+    ) -> Result<Self> {
+        Self::wrap(context, start as u64, len, Storage::Nobody, Some(used_from))
+    }
+
+    /// Lends out a pointer to the elements until [`Self::release`]. This is a guard for code that
+    /// cannot hold a borrow, such as C.
+    ///
+    /// Operations on the vector stay legal meanwhile: they are not deferred, they see what was
+    /// written through the pointer, and the pointer shows their results. Loans nest. Only pinned
+    /// and managed vectors can lend to both sides at once.
+    ///
+    /// # Safety
+    /// 1. The pointer may be used only as `access` says, until its release, and while the vector
+    ///    exists and is not resized. A device pointer is for work on the context's stream.
+    /// 2. Its use must not clash with a guard, or with a call on another thread.
+    #[inline]
+    pub unsafe fn acquire(&self, location: Location, access: Access) -> Result<*mut T> {
+        let buffer = self.operand().buffer;
+        if buffer.short_in != 0 {
+            return Ok(buffer.region.address as *mut T);
+        }
+        self.context()
+            .engine()
+            .checked(|engine| engine.lend(buffer, location, access))
+            .map(|address| address as *mut T)
+    }
+
+    /// Ends the latest loan, so that operations on the vector can be deferred again.
+    ///
+    /// # Safety
+    /// Each call must match an earlier [`Self::acquire`], whose pointer is not used again.
+    #[inline]
+    pub unsafe fn release(&self) {
+        let buffer = self.operand().buffer;
+        if buffer.short_in == 0 {
+            self.context().engine().end_loan(buffer);
+        }
+    }
+
+    fn wrap(
+        context: &Context,
+        address: u64,
+        len: usize,
+        storage: Storage,
+        used_from: Option<Location>,
+    ) -> Result<Self> {
+        let region = Region { address, extent: Extent { len, precision: Precision::of::<T>() } };
+        let buffer =
+            context.engine().checked(|engine| engine.wrap(context, region, storage, used_from))?;
+        Ok(Self::from_buffer(buffer))
+    }
+}
