@@ -35,13 +35,13 @@ impl Engine {
     /// Queues `output = terms`.
     pub(super) fn assign(&mut self, output: Operand, terms: &[Term]) -> Result<()> {
         self.admit(terms)?;
-        let (region, bytes) = (output.region(), output.bytes());
-        if self.queue.blocks_write(region) {
-            self.queue.discard(&bytes, Some(region));
+        let (region, bytes) = (output.region(), [output.bytes()]);
+        if self.queue.is_blocked(region) {
+            self.queue.discard(&bytes[0], Some(region));
         }
-        if self.queue.blocks_write(region) {
-            let bytes = [bytes];
-            self.settle(Demand { current: &bytes, changing: &bytes })?;
+        let current = if self.queue.is_blocked(region) { &bytes[..] } else { &[] };
+        if !current.is_empty() || self.queue.is_read_askew(region) {
+            self.settle(Demand { current, changing: &bytes })?;
         }
         self.update_device(output, Access::Overwrite)?;
         let [value] = self.evaluate(terms);
@@ -95,7 +95,7 @@ impl Engine {
             self.settle(Demand::EVERYTHING)?;
         }
         for operand in terms.iter().filter_map(Term::operand) {
-            if self.queue.blocks_read(operand.region()) {
+            if self.queue.is_blocked(operand.region()) {
                 self.settle(Demand { current: &[operand.bytes()], changing: &[] })?;
             }
             self.update_device(operand, Access::Read)?;

@@ -6,7 +6,7 @@
 //!
 //! One invariant lets a kernel run the graph element by element: a pending region and any other
 //! region that the graph uses are identical or disjoint. Callers keep it by asking
-//! [`Queue::blocks_read`] and [`Queue::blocks_write`] first.
+//! [`Queue::is_blocked`] and [`Queue::is_read_askew`] first.
 
 mod plan;
 mod program;
@@ -120,23 +120,25 @@ impl Queue {
         self.requests.clear();
     }
 
-    /// Tries to make room for `values` more values and one store, without running anything.
+    /// Tries to make room for `values` more values and one write, without running anything. A
+    /// write adds up to three stores, if it splits a constant.
     pub(crate) fn make_room(&mut self, values: usize) -> bool {
         if self.values.len() + values > MAX_VALUES || self.is_idle() {
             self.collect_garbage();
         }
-        self.values.len() + values <= MAX_VALUES && self.pending.len() < MAX_STORES
+        self.values.len() + values <= MAX_VALUES && self.pending.len() + 3 <= MAX_STORES
     }
 
-    /// Whether pending stores must run before `region` can be read.
-    pub(crate) fn blocks_read(&self, region: Region) -> bool {
-        self.pending.iter().any(|pending| pending.region.straddles(region))
+    /// Whether pending stores must run before `region` can be read or written.
+    pub(crate) fn is_blocked(&self, region: Region) -> bool {
+        self.pending.iter().any(|pending| pending.region.straddles(region) && !self.is_constant_over(pending, region))
     }
 
-    /// Whether queued work must run before `region` can be written.
-    pub(crate) fn blocks_write(&self, region: Region) -> bool {
+    /// Whether queued work reads memory that overlaps `region` and is not the same. It must run
+    /// before `region` can be written.
+    pub(crate) fn is_read_askew(&self, region: Region) -> bool {
         let straddling = self.loads(|load| load.straddles(region));
-        self.blocks_read(region) || (!straddling.is_empty() && straddling.meets(self.live()))
+        !straddling.is_empty() && straddling.meets(self.live())
     }
 
     /// Drops the pending stores that lie inside `bytes`, except one to `keep`.
@@ -147,7 +149,8 @@ impl Queue {
 
     /// The present contents of `region`.
     pub(crate) fn read(&mut self, region: Region) -> ValueId {
-        if let Some(pending) = self.pending.iter().find(|pending| pending.region == region) {
+        let covers = |pending: &&Pending| pending.region == region || self.is_constant_over(pending, region);
+        if let Some(pending) = self.pending.iter().find(covers) {
             return pending.value;
         }
         let loaded = self.loads(|load| load == region).iter().next();
@@ -168,7 +171,18 @@ impl Queue {
 
     /// Makes `value` the contents of `region`.
     pub(crate) fn write(&mut self, region: Region, value: ValueId) {
-        self.pending.retain(|pending| pending.region != region);
+        let covering = self.pending.iter().position(|pending| region.is_within(&pending.region.bytes()));
+        if let Some(replaced) = covering.map(|index| self.pending.swap_remove(index)) {
+            // What is left of a constant stays pending.
+            let (whole, part) = (replaced.region.bytes(), region.bytes());
+            for rest in [whole.start..part.start, part.end..whole.end] {
+                let len = (rest.end - rest.start) as usize / region.extent.precision.bytes();
+                if len > 0 {
+                    let region = Region { address: rest.start, extent: Extent { len, ..region.extent } };
+                    self.pending.push(Pending { region, ..replaced });
+                }
+            }
+        }
         if !matches!(self.value(value).source, Source::Load(load) if load == region) {
             self.pending.push(Pending { region, value });
         }
@@ -203,6 +217,16 @@ impl Queue {
             }
         }
         self.collect_garbage();
+    }
+
+    /// Whether `pending` fills all of `region` with a constant. Such a value has no length of its
+    /// own, so it serves any part.
+    fn is_constant_over(&self, pending: &Pending, region: Region) -> bool {
+        region.is_within(&pending.region.bytes()) && self.is_constant(pending.value)
+    }
+
+    fn is_constant(&self, id: ValueId) -> bool {
+        matches!(self.value(id).source, Source::Compute { opcode: elementwise::Opcode::Fill, .. })
     }
 
     fn value(&self, id: ValueId) -> &Value {

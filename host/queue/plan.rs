@@ -91,7 +91,8 @@ impl Queue {
         let mut housed = ValueSet::EMPTY;
         for index in plan.stored.iter() {
             let Pending { region, value } = self.pending[usize::from(index)];
-            if !demand.changes(region) && !((loads - lost) | housed).contains(value) {
+            let is_available = ((loads - lost) | housed).contains(value) || self.is_constant(value);
+            if !is_available && !demand.changes(region) {
                 (housed, plan.homes) = (housed.with(value), plan.homes.with(index));
             }
         }
