@@ -23,7 +23,7 @@ use crate::{
 /// When operations run. The choice changes speed, never a result.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Queueing {
-    /// Queue where it pays: always on the GPU, and above 64 KiB a vector on the CPU.
+    /// Queue where it pays: always on the GPU, and above 128 KiB a vector on the CPU.
     #[default]
     Auto,
     /// Run every call at once.

@@ -3,6 +3,7 @@
 //! Operands may be the same memory, so the loops copy groups of elements in and out through raw
 //! pointers and never form a slice.
 
+use std::hint::black_box;
 use std::marker::PhantomData;
 
 use pulp::{Arch, Simd, WithSimd};
@@ -127,6 +128,12 @@ unsafe fn load<T: Element, const N: usize>(
     unsafe { (inputs[index] as *const T).add(at).cast::<[T; N]>().read() }
 }
 
+/// Stops LLVM from vectorising across groups, which it would do with gathers, and not within them.
+#[inline(always)]
+fn keep_groups_apart() {
+    black_box(());
+}
+
 struct MapLoop<'a, T, F, const WIDE: usize, const NARROW: usize> {
     arch: Arch,
     operands: &'a Map,
@@ -179,6 +186,7 @@ fn map_groups<T: Element, F: Formula, const N: usize>(operands: &Map, mut at: us
             (operands.output as *mut T).add(at).cast::<[T; N]>().write(result);
         }
         at += N;
+        keep_groups_apart();
     }
     at
 }
@@ -214,6 +222,7 @@ impl<T: Element, F: Fold, const WIDE: usize, const NARROW: usize> WithSimd
     fn with_simd<S: Simd>(self, _: S) {
         const { assert!(size_of::<[T; WIDE]>() == LANE_BYTES) };
         let ReduceState { operands, carry, result } = self.state;
+        let operands = &{ **operands };
         let kept =
             carry.lanes.as_deref_mut().map(|lanes| std::ptr::from_mut(lanes).cast::<[T; WIDE]>());
         let mut wide = match kept {
@@ -227,7 +236,16 @@ impl<T: Element, F: Fold, const WIDE: usize, const NARROW: usize> WithSimd
             return unsafe { kept.write(wide) };
         }
         let mut narrow = [F::COMBINE.identity(); NARROW];
-        narrow.copy_from_slice(&halve_to(F::COMBINE, wide, NARROW)[..NARROW]);
+        if at > 0 || !carry.first {
+            let wide = halve_to(F::COMBINE, wide, 2 * NARROW);
+            let mut pair = [narrow; 2];
+            pair.as_flattened_mut().copy_from_slice(&wide[..2 * NARROW]);
+            // If LLVM sees where the lanes end up, it narrows the loop above to fit the last sums.
+            let [low, high] = black_box(pair);
+            for lane in 0..NARROW {
+                narrow[lane] = F::COMBINE.apply(low[lane], high[lane]);
+            }
+        }
         let at = fold_groups::<T, F, NARROW>(operands, at, &mut narrow);
         let mut single = [halve_to(F::COMBINE, narrow, 1)[0]];
         fold_groups::<T, F, 1>(operands, at, &mut single);
@@ -250,6 +268,7 @@ fn fold_groups<T: Element, F: Fold, const N: usize>(
             lanes[lane] = F::step(lanes[lane], [x[lane], y[lane], z[lane]]);
         }
         at += N;
+        keep_groups_apart();
     }
     at
 }

@@ -11,7 +11,7 @@ use crate::partitioning::Blocks;
 use crate::real::{Extent, Precision};
 
 /// Up to this size a vector sits in cache, and queueing or threads would cost more than they save.
-pub(crate) const SHORT_BYTES: usize = 64 << 10;
+pub(crate) const SHORT_BYTES: usize = 128 << 10;
 
 /// What the short path needs to know of its context.
 #[derive(Debug)]
