@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use crate::cuda::{Function, LoadedModule};
+use crate::cuda::{Function, GpuScratch, LoadedModule};
 use crate::memory::Operand;
 use crate::partitioning::Scratch;
 use crate::{
@@ -79,7 +79,7 @@ scalars!(f32, f64, i32, i64, u32, u64, usize);
 /// The arguments of one launch. A vector arrives in the kernel as a pointer to its first element,
 /// with all queued work on it done.
 #[derive(Debug)]
-#[must_use = "nothing runs until `stream` or `reduce` is called"]
+#[must_use = "nothing runs until `stream`, `reduce` or `blocks` is called"]
 pub struct Launch<'a> {
     kernel: &'a Kernel,
     words: SmallVec<[u64; 16]>,
@@ -126,8 +126,35 @@ impl<'a> Launch<'a> {
     /// # Safety
     /// As for [`Self::stream`]; and every thread must call `grid_reduce` once.
     pub unsafe fn reduce(self, partitioning: &ReducePartitioning, items: usize) -> Result<f64> {
-        let context = &self.kernel.module.context;
-        context.owns(partitioning.context_id)?;
+        // SAFETY: the caller's duty.
+        unsafe {
+            self.run_with_scratch(partitioning, items, |kernel, scratch| {
+                kernel.module.context.tally().waited();
+                scratch
+                    .wait_for(0, &mut None)?
+                    .ok_or_else(|| Error::NoResult { name: kernel.name.clone() })
+            })
+        }
+    }
+
+    /// Like [`Self::reduce`], for a kernel that stops at `block_reduce` and leaves each block's
+    /// result in `ReduceScratch::partials`. It does not wait; get the results with
+    /// [`ReducePartitioning::copy_scratch_to_host`] before the partitioning's next reduction.
+    ///
+    /// # Safety
+    /// As for [`Self::stream`].
+    pub unsafe fn blocks(self, partitioning: &ReducePartitioning, items: usize) -> Result<()> {
+        // SAFETY: the caller's duty.
+        unsafe { self.run_with_scratch(partitioning, items, |_, _| Ok(())) }
+    }
+
+    unsafe fn run_with_scratch<R>(
+        self,
+        partitioning: &ReducePartitioning,
+        items: usize,
+        then: impl FnOnce(&Kernel, &GpuScratch) -> Result<R>,
+    ) -> Result<R> {
+        self.kernel.module.context.owns(partitioning.context_id)?;
         self.run(|launch| {
             let Scratch::Gpu(scratch) = &mut *partitioning.scratch() else {
                 return Err(Error::NeedsGpu);
@@ -135,12 +162,9 @@ impl<'a> Launch<'a> {
             let shape = partitioning.for_items(items);
             scratch.begin(1, shape.grid_size)?;
             let mut argument = scratch.argument(shape.grid_size, false);
-            // SAFETY: the caller's duty.
+            // SAFETY: the duty of the public methods' callers.
             unsafe { launch.submit(shape, Some((&raw mut argument).cast()))? };
-            context.tally().waited();
-            scratch
-                .wait_for(0, &mut None)?
-                .ok_or_else(|| Error::NoResult { name: launch.kernel.name.clone() })
+            then(launch.kernel, scratch)
         })
     }
 

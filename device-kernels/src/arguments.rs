@@ -1,11 +1,38 @@
 //! What the host passes to a kernel. Addresses are device addresses.
 
+/// The order in which blocks take their tiles, a tile being one pack for each thread.
+///
+/// A launch that starts where the last one ended finds those tiles still in the cache.
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(C)]
+pub struct Sweep {
+    /// The first pack of the tile that block 0 starts with.
+    pub origin: u64,
+    /// From one block's tile to the next block's, in packs; negative to go backwards.
+    pub tile_step: i64,
+}
+
+impl Sweep {
+    /// The sweep over `packs` packs.
+    #[inline]
+    pub fn new(packs: usize, block_size: u32, backwards: bool) -> Self {
+        let (tile, last_pack) = (u64::from(block_size), packs.saturating_sub(1) as u64);
+        if backwards {
+            Self { origin: last_pack / tile * tile, tile_step: -(tile as i64) }
+        } else {
+            Self { origin: 0, tile_step: tile as i64 }
+        }
+    }
+}
+
 /// The operands of a direct elementwise kernel.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct StreamArguments {
     /// Elements in each operand.
     pub len: u64,
+    /// The order of work.
+    pub sweep: Sweep,
     /// The result. It may be an input, but may not overlap one in any other way.
     pub output: u64,
     /// The inputs; unused ones are 0.
@@ -20,6 +47,8 @@ pub struct StreamArguments {
 pub struct ReduceArguments {
     /// Elements in each operand.
     pub len: u64,
+    /// The order of work.
+    pub sweep: Sweep,
     /// The inputs; unused ones are 0.
     pub inputs: [u64; 3],
     /// Where the result goes.
@@ -32,7 +61,7 @@ pub struct ReduceArguments {
 #[repr(C)]
 pub struct ReduceScratch {
     /// One `f64` for each block and reduction, in device memory.
-    pub partials: u64,
+    pub partials: *mut f64,
     /// A `u32` that counts finished blocks, and is 0 between launches.
     pub ticket: u64,
     /// [`Stamped`] results, in mapped host memory.

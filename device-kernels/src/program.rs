@@ -5,6 +5,7 @@
 
 use core::mem::transmute;
 
+use crate::arguments::Sweep;
 use crate::reduction::Combine;
 use crate::{ReduceScratch, elementwise, reduction};
 
@@ -123,6 +124,8 @@ impl Store {
 pub struct Header {
     /// Elements in each vector.
     pub len: u64,
+    /// The order of work.
+    pub sweep: Sweep,
     /// Where the reductions' results go.
     pub scratch: ReduceScratch,
     /// The number of loads; load `i` fills slot `i`.
@@ -154,7 +157,7 @@ pub struct Encoded<const WORDS: usize> {
 }
 
 /// The capacity of the kernel for most programs: a smaller argument launches sooner.
-pub const SHORT_WORDS: usize = 56;
+pub const SHORT_WORDS: usize = 54;
 /// The capacity that holds any program.
 pub const LONG_WORDS: usize =
-    MAX_VALUES * Instruction::WORDS + MAX_REDUCTIONS * Reduction::WORDS + MAX_STORES;
+    (MAX_VALUES + 1) * Instruction::WORDS + MAX_REDUCTIONS * Reduction::WORDS + MAX_STORES;

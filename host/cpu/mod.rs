@@ -26,9 +26,9 @@ const THREADED_BYTES: usize = 256 << 10;
 /// The part of a vector below which another thread costs more than it gains.
 const SHARE_BYTES: usize = 32 << 10;
 
-pub(crate) const STREAM_BLOCKS: Blocks = Blocks { size: 256, most: Blocks::UNBOUNDED };
+pub(crate) const STREAM_BLOCKS: Blocks = Blocks::fixed(256, Blocks::UNBOUNDED);
 /// Independent of the machine, so that all CPUs give the same bits.
-pub(crate) const REDUCE_BLOCKS: Blocks = Blocks { size: 1024, most: 512 };
+pub(crate) const REDUCE_BLOCKS: Blocks = Blocks::fixed(1024, 512);
 
 pub(crate) struct Cpu {
     arch: Arch,

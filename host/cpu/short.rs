@@ -45,7 +45,7 @@ impl ShortPath {
     #[inline]
     pub(crate) unsafe fn reduce(&self, precision: Precision, operands: &Reduce) -> f64 {
         let packed = self.reduce_blocks.load(Relaxed);
-        let blocks = Blocks { size: packed as u32, most: (packed >> 32) as u32 };
+        let blocks = Blocks::fixed(packed as u32, (packed >> 32) as u32);
         let extent = Extent { len: operands.len, precision };
         // SAFETY: the caller's duty.
         unsafe {

@@ -1,6 +1,6 @@
 //! Picks the kernel for a program, and launches it.
 
-use warpvec_kernels::arguments::{BLOCK_REDUCE_BYTES, ReduceArguments, StreamArguments};
+use warpvec_kernels::arguments::{BLOCK_REDUCE_BYTES, ReduceArguments, StreamArguments, Sweep};
 use warpvec_kernels::elementwise::Opcode;
 use warpvec_kernels::program::{
     Encoded, Header, Instruction, LONG_WORDS, MAX_REDUCTIONS, MAX_VALUES, Reduction, SHORT_WORDS,
@@ -8,24 +8,30 @@ use warpvec_kernels::program::{
 use warpvec_kernels::{PACK_BYTES, ReduceScratch};
 
 use super::kernels::{KernelId, Kernels};
-use super::{DeviceInfo, GpuScratch, Stream};
+use super::{DeviceInfo, GpuScratch, RESIDENT_THREADS, Stream};
 use crate::queue::Program;
 use crate::{LaunchShape, Result};
 
 const WARP: u32 = 32;
 /// The loads that a thread of a fused program should have in flight, to fill the memory bus.
-const LOADS_IN_FLIGHT: u32 = 6;
+const LOADS_IN_FLIGHT: u32 = 4;
 /// The shared memory that the driver keeps for itself in each block.
 const RESERVED_SHARED_BYTES: u32 = 1024;
 
 pub(crate) struct Gpu {
     pub stream: Stream,
     kernels: Kernels,
+    /// Whether the stream's last kernel went from the end of its vectors to their start.
+    pub swept_backwards: bool,
 }
 
 impl Gpu {
     pub(crate) fn new(stream: Stream) -> Result<Self> {
-        Ok(Self { kernels: Kernels::new(stream.device.architecture)?, stream })
+        Ok(Self {
+            kernels: Kernels::new(stream.device.architecture)?,
+            stream,
+            swept_backwards: false,
+        })
     }
 
     /// How many reductions' totals fit beside one warp's slots for the largest program.
@@ -47,6 +53,9 @@ impl Gpu {
         scratch: Option<&mut GpuScratch>,
     ) -> Result<()> {
         let len = program.extent.len as u64;
+        // A reduction's order is fixed. It goes backwards because users' kernels go forwards.
+        self.swept_backwards = scratch.is_some() || !self.swept_backwards;
+        let sweep = Sweep::new(program.extent.packs(), shape.block_size, self.swept_backwards);
         let results = scratch
             .as_ref()
             .map(|scratch| scratch.argument(shape.grid_size, true))
@@ -56,7 +65,7 @@ impl Gpu {
         };
         let stream = |opcode: Opcode, slots: &[u8], output, coefficients| {
             let inputs = std::array::from_fn(|index| address(&slots[..opcode.inputs()], index));
-            (KernelId::Stream(opcode), StreamArguments { len, output, inputs, coefficients })
+            (KernelId::Stream(opcode), StreamArguments { len, sweep, output, inputs, coefficients })
         };
         // SAFETY: each kernel gets the argument type that it declares; the rest is the caller's duty.
         unsafe {
@@ -80,12 +89,13 @@ impl Gpu {
                         shape,
                         (
                             KernelId::Reduce(only.opcode),
-                            ReduceArguments { len, inputs, scratch: results },
+                            ReduceArguments { len, sweep, inputs, scratch: results },
                         ),
                     )
                 }
                 _ => {
-                    let (header, shape) = lay_out(program, shape, results, &self.stream.device);
+                    let (header, shape) =
+                        lay_out(program, shape, sweep, results, &self.stream.device);
                     if encoded_words(program) <= SHORT_WORDS {
                         self.launch(
                             program,
@@ -123,38 +133,48 @@ impl Gpu {
     }
 }
 
-/// Divides shared memory for a fused program. The grid and block stay as the partitioning has them.
+/// Divides shared memory for a fused program.
 fn lay_out(
     program: &Program,
     shape: LaunchShape,
+    sweep: Sweep,
     scratch: ReduceScratch,
     device: &DeviceInfo,
 ) -> (Header, LaunchShape) {
-    let LaunchShape { grid_size, block_size, .. } = shape;
+    let LaunchShape { mut grid_size, block_size, .. } = shape;
     let fixed = BLOCK_REDUCE_BYTES + program.reductions.len() as u32 * block_size * 8;
     let seat_bytes = (program.slots * PACK_BYTES) as u32;
-    let seats = block_size.min((device.shared_bytes_per_block - fixed) / seat_bytes / WARP * WARP);
+    let most_warps = (device.shared_bytes_per_block - fixed) / seat_bytes / WARP;
+    let turns = (block_size / WARP).div_ceil(most_warps);
+    let seats = (block_size / WARP).div_ceil(turns) * WARP;
 
+    let resident_blocks = RESIDENT_THREADS / block_size;
+    let wanted = LOADS_IN_FLIGHT.div_ceil(program.loads.len().max(1) as u32);
     let packs_per_thread =
         program.extent.packs().div_ceil(grid_size as usize * block_size as usize);
-    let mut depth = 1;
-    if packs_per_thread > 1 {
+    let waves = grid_size / (resident_blocks * device.multiprocessors);
+    // Elementwise work that needs several waves of blocks may as well use fewer, deeper ones.
+    let merges_waves = program.reductions.is_empty() && packs_per_thread == 1;
+    let mut depth = wanted
+        .min(if merges_waves { waves / 2 } else { packs_per_thread.min(wanted as usize) as u32 })
+        .max(1);
+    if depth > 1 {
         // Go deeper only into memory that leaves all of a multiprocessor's blocks resident.
-        let neighbours = grid_size
-            .div_ceil(device.multiprocessors)
-            .min(device.threads_per_multiprocessor / block_size);
-        let share = (device.shared_bytes_per_multiprocessor / neighbours.max(1))
+        let neighbours = grid_size.div_ceil(device.multiprocessors).min(resident_blocks);
+        let share = (device.shared_bytes_per_multiprocessor / neighbours)
             .saturating_sub(RESERVED_SHARED_BYTES);
-        let room =
-            share.min(device.shared_bytes_per_block).saturating_sub(fixed) / (seats * seat_bytes);
-        let wanted = LOADS_IN_FLIGHT.div_ceil(program.loads.len().max(1) as u32);
-        depth = packs_per_thread.min(wanted.min(room).max(1) as usize) as u32;
+        let room = share.min(device.shared_bytes_per_block).saturating_sub(fixed);
+        depth = depth.min(room / (seats * seat_bytes)).max(1);
+    }
+    if merges_waves {
+        grid_size = grid_size.div_ceil(depth);
     }
 
     let addresses =
         program.loads.iter().copied().chain(program.stores.iter().map(|store| store.address));
     let header = Header {
         len: program.extent.len as u64,
+        sweep,
         scratch,
         loads: program.loads.len() as u16,
         instructions: program.instructions.len() as u16,
@@ -168,12 +188,16 @@ fn lay_out(
             .is_multiple_of(PACK_BYTES as u64)
             .into(),
     };
-    (header, LaunchShape { shared_bytes: fixed + depth * seats * seat_bytes, ..shape })
+    (
+        header,
+        LaunchShape { grid_size, block_size, shared_bytes: fixed + depth * seats * seat_bytes },
+    )
 }
 
+/// With room for the kernel to read one instruction ahead.
 fn encoded_words(program: &Program) -> usize {
     program.loads.len()
-        + program.instructions.len() * Instruction::WORDS
+        + (program.instructions.len() + 1) * Instruction::WORDS
         + program.reductions.len() * Reduction::WORDS
         + program.stores.len()
 }

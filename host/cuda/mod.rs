@@ -21,14 +21,14 @@ pub(crate) use stream::Stream;
 use crate::partitioning::Blocks;
 use crate::{Error, Result};
 
-const BLOCK_SIZE: u32 = 256;
+/// The threads that a multiprocessor holds at 64 registers each.
+const RESIDENT_THREADS: u32 = 1024;
 
-pub(crate) const STREAM_BLOCKS: Blocks = Blocks { size: BLOCK_SIZE, most: Blocks::UNBOUNDED };
+pub(crate) const STREAM_BLOCKS: Blocks = Blocks::fixed(256, Blocks::UNBOUNDED);
 
-/// As many blocks as are resident at once with 64 registers a thread, so all of them run in one wave.
+/// One block for each multiprocessor, which keeps the partial results few; as large as fills it.
 pub(crate) fn reduce_blocks(device: &DeviceInfo) -> Blocks {
-    let threads = device.threads_per_multiprocessor.min(1024);
-    Blocks { size: BLOCK_SIZE, most: device.multiprocessors * (threads / BLOCK_SIZE) }
+    Blocks { size: RESIDENT_THREADS, least_size: 256, most: device.multiprocessors }
 }
 
 /// Says what a failed driver call was for.

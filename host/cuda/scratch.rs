@@ -14,19 +14,12 @@ use super::{GpuMemory, Stream};
 use crate::{MemoryKind, Result};
 
 /// Up to this many blocks send their results straight to the host, which spares the ticket's three
-/// trips to device memory.
-const HOST_COMBINED_BLOCKS: u32 = 136;
+/// trips to device memory: 1.3 µs on an H100. With this many, the two ways take equally long.
+const HOST_COMBINED_BLOCKS: u32 = 512;
 /// After this long, waking from sleep costs about 1% of the wait.
 const SPIN: Duration = Duration::from_millis(5);
-/// The room for results that is made at the start: 32 reductions' worth.
-const FIRST_CAPACITY: usize = 32 * HOST_COMBINED_BLOCKS as usize;
-
-fn host_combined_blocks() -> u32 {
-    static BLOCKS: std::sync::LazyLock<u32> = std::sync::LazyLock::new(|| {
-        std::env::var("WV_HOST").map_or(HOST_COMBINED_BLOCKS, |v| v.parse().unwrap())
-    });
-    *BLOCKS
-}
+/// The room for results that is made at the start: 32 reductions by 128 blocks.
+const FIRST_CAPACITY: usize = 32 * 128;
 
 #[derive(Debug)]
 pub(crate) struct GpuScratch {
@@ -105,11 +98,11 @@ impl GpuScratch {
     #[inline]
     pub(crate) fn argument(&self, grid_size: u32, built_in: bool) -> ReduceScratch {
         ReduceScratch {
-            partials: self.device.address,
+            partials: self.device_partials(),
             ticket: self.device.address + (self.partials_len * size_of::<f64>()) as u64,
             results: self.results.address + (self.used * size_of::<Stamped>()) as u64,
             sequence: self.sequence,
-            host_combines: (built_in && grid_size <= host_combined_blocks()).into(),
+            host_combines: (built_in && grid_size <= HOST_COMBINED_BLOCKS).into(),
         }
     }
 
@@ -165,7 +158,7 @@ impl GpuScratch {
 /// How many parts of one reduction reach the host.
 #[inline]
 fn parts(grid_size: u32) -> usize {
-    if grid_size <= host_combined_blocks() { grid_size as usize } else { 1 }
+    if grid_size <= HOST_COMBINED_BLOCKS { grid_size as usize } else { 1 }
 }
 
 fn zeroed_pinned(stream: &Stream, bytes: usize) -> Result<GpuMemory> {

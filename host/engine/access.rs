@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use smallvec::SmallVec;
 
-use super::Engine;
+use super::{Backend, Engine};
 use crate::memory::{Buffer, Mirror, Operand};
 use crate::queue::Demand;
 use crate::{Access, Error, Location, MemoryKind, Queueing, Result};
@@ -71,6 +71,11 @@ impl Engine {
         let mut lent = Lent::default();
         uses.iter().for_each(|&(operand, _)| lent.note(operand));
         self.release_from_queue(uses)?;
+        if let Backend::Gpu(gpu) = &mut self.backend
+            && uses.iter().any(|(_, access)| access.writes())
+        {
+            gpu.swept_backwards = false;
+        }
         uses.iter().try_for_each(|&(operand, access)| self.update_device(operand, access))?;
         Ok(lent)
     }

@@ -24,12 +24,18 @@ pub struct LaunchShape {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Blocks {
     pub size: u32,
+    /// Blocks shrink as far as this, to spread a short vector over the whole grid.
+    pub least_size: u32,
     pub most: u32,
 }
 
 impl Blocks {
     /// The largest grid that CUDA allows.
     pub(crate) const UNBOUNDED: u32 = i32::MAX as u32;
+
+    pub(crate) const fn fixed(size: u32, most: u32) -> Self {
+        Self { size, least_size: size, most }
+    }
 
     fn new(size: u32, most: u32, limit: u32, too_many: &'static str) -> Result<Self> {
         let reason = if !(32..=1024).contains(&size) || !size.is_multiple_of(32) {
@@ -39,19 +45,19 @@ impl Blocks {
         } else if most > limit {
             too_many
         } else {
-            return Ok(Self { size, most });
+            return Ok(Self::fixed(size, most));
         };
         Err(Error::BadPartitioning { block_size: size, blocks: most, reason })
     }
 
-    /// The grid for `items` pieces of work: a thread for each, if the bound allows.
-    #[inline]
-    pub(crate) fn grid(self, items: usize) -> u32 {
-        items.div_ceil(self.size as usize).clamp(1, self.most as usize) as u32
-    }
-
+    /// The launch for `items` pieces of work: a thread for each, if the bound allows.
     #[inline]
     fn shape(self, items: usize, shared_bytes: u32) -> LaunchShape {
-        LaunchShape { grid_size: self.grid(items), block_size: self.size, shared_bytes }
+        let mut block_size = self.size;
+        while block_size > self.least_size && items <= (block_size / 2 * self.most) as usize {
+            block_size /= 2;
+        }
+        let grid_size = items.div_ceil(block_size as usize).clamp(1, self.most as usize) as u32;
+        LaunchShape { grid_size, block_size, shared_bytes }
     }
 }

@@ -65,7 +65,7 @@ impl ReducePartitioning {
         Ok(Self { blocks, context_id, scratch: Arc::new(Mutex::new(scratch)) })
     }
 
-    /// The threads in a block.
+    /// The threads in a block. A GPU's default partitioning gives short vectors smaller blocks.
     pub fn block_size(&self) -> u32 {
         self.blocks.size
     }

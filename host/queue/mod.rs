@@ -131,7 +131,9 @@ impl Queue {
 
     /// Whether pending stores must run before `region` can be read or written.
     pub(crate) fn is_blocked(&self, region: Region) -> bool {
-        self.pending.iter().any(|pending| pending.region.straddles(region) && !self.is_constant_over(pending, region))
+        self.pending.iter().any(|pending| {
+            pending.region.straddles(region) && !self.is_constant_over(pending, region)
+        })
     }
 
     /// Whether queued work reads memory that overlaps `region` and is not the same. It must run
@@ -149,7 +151,8 @@ impl Queue {
 
     /// The present contents of `region`.
     pub(crate) fn read(&mut self, region: Region) -> ValueId {
-        let covers = |pending: &&Pending| pending.region == region || self.is_constant_over(pending, region);
+        let covers =
+            |pending: &&Pending| pending.region == region || self.is_constant_over(pending, region);
         if let Some(pending) = self.pending.iter().find(covers) {
             return pending.value;
         }
@@ -171,14 +174,16 @@ impl Queue {
 
     /// Makes `value` the contents of `region`.
     pub(crate) fn write(&mut self, region: Region, value: ValueId) {
-        let covering = self.pending.iter().position(|pending| region.is_within(&pending.region.bytes()));
+        let covering =
+            self.pending.iter().position(|pending| region.is_within(&pending.region.bytes()));
         if let Some(replaced) = covering.map(|index| self.pending.swap_remove(index)) {
             // What is left of a constant stays pending.
             let (whole, part) = (replaced.region.bytes(), region.bytes());
             for rest in [whole.start..part.start, part.end..whole.end] {
                 let len = (rest.end - rest.start) as usize / region.extent.precision.bytes();
                 if len > 0 {
-                    let region = Region { address: rest.start, extent: Extent { len, ..region.extent } };
+                    let region =
+                        Region { address: rest.start, extent: Extent { len, ..region.extent } };
                     self.pending.push(Pending { region, ..replaced });
                 }
             }

@@ -1,9 +1,11 @@
 //! Kernels for a program of one operation, which keep everything in registers.
 
+use core::ops::Range;
+
 use super::intrinsics::{load_global_pack, store_global_pack};
 use super::pack::{Pack, lanes_in, pack_address};
-use super::{block_index, block_size, global_index, global_size, grid_reduce, thread_index};
-use crate::arguments::{ReduceArguments, StreamArguments};
+use super::{block_size, grid_reduce, thread_index};
+use crate::arguments::{ReduceArguments, StreamArguments, Sweep};
 use crate::elementwise::Formula;
 use crate::reduction::Fold;
 use crate::{Element, PACK_BYTES};
@@ -17,7 +19,7 @@ fn is_aligned(addresses: u64) -> bool {
 /// The operands must hold `len` elements each.
 #[inline(always)]
 pub unsafe fn stream<T: Element, F: Formula>(arguments: &StreamArguments) {
-    let &StreamArguments { len, output, inputs: [x, y], coefficients } = arguments;
+    let &StreamArguments { len, sweep, output, inputs: [x, y], coefficients } = arguments;
     let (len, block, thread) = (len as usize, block_size() as usize, thread_index() as usize);
     let aligned = is_aligned(output | x | y);
     let operands = |load: &dyn Fn(u64) -> Pack<T>| {
@@ -26,8 +28,8 @@ pub unsafe fn stream<T: Element, F: Formula>(arguments: &StreamArguments) {
             if F::INPUTS > 1 { load(y) } else { Pack::ZERO },
         ]
     };
-    let mut first_pack = block_index() as usize * block;
-    while first_pack * T::LANES < len {
+    let mut first_pack = sweep.first_tile();
+    while first_pack < len.div_ceil(T::LANES) {
         if aligned && (first_pack + block) * T::LANES <= len {
             let address = |vector| pack_address(vector, first_pack + thread);
             // SAFETY: the block's whole tile is aligned and inside the vectors.
@@ -50,7 +52,7 @@ pub unsafe fn stream<T: Element, F: Formula>(arguments: &StreamArguments) {
                 }
             }
         }
-        first_pack += global_size();
+        first_pack = sweep.after(first_pack, 1);
     }
 }
 
@@ -68,28 +70,33 @@ unsafe fn gather<T: Element>(vector: u64, element: impl Fn(usize) -> (usize, boo
 }
 
 /// # Safety
-/// The operands must hold `len` elements each, and the launch must come with its scratch.
+/// The operands must hold `len` elements each, and the launch must sweep backwards and come with
+/// its scratch.
 #[inline(always)]
 pub unsafe fn reduce<T: Element, F: Fold>(arguments: &ReduceArguments) {
     let (len, [x, y, z]) = (arguments.len as usize, arguments.inputs);
+    let (sweep, packs) = (arguments.sweep, len.div_ceil(T::LANES));
     let wide_packs = if is_aligned(x | y | z) { len / T::LANES } else { 0 };
-    let mut walk = Walk { inputs: [x, y, z], pack: global_index(), total: F::COMBINE.identity() };
-    let wide = |vector, pack| {
-        // SAFETY: `fold` passes only packs below `wide_packs`, which are whole and aligned.
-        Pack::<T>::new(unsafe { load_global_pack(pack_address(vector, pack)) })
-    };
-    // About six loads in flight for each thread are enough to fill the memory bus.
-    match F::INPUTS {
-        1 => walk.fold::<T, F, 4>(wide_packs, wide, |_| T::LANES),
-        2 => walk.fold::<T, F, 3>(wide_packs, wide, |_| T::LANES),
-        _ => walk.fold::<T, F, 2>(wide_packs, wide, |_| T::LANES),
-    }
+    let (pack, total) = (sweep.first_pack(packs), F::COMBINE.identity());
+    let mut walk = Walk { inputs: [x, y, z], sweep, pack, total };
     let narrow = |vector, pack: usize| {
         let index = |lane| pack * T::LANES + lane;
         // SAFETY: every access is below `len`.
         unsafe { gather::<T>(vector, |lane| (index(lane), index(lane) < len)) }
     };
-    walk.fold::<T, F, 2>(len.div_ceil(T::LANES), narrow, |pack| lanes_in::<T>(pack, len));
+    let lanes = |pack| lanes_in::<T>(pack, len);
+    let wide = |vector, pack| {
+        // SAFETY: `fold` passes only packs below `wide_packs`, which are whole and aligned.
+        Pack::<T>::new(unsafe { load_global_pack(pack_address(vector, pack)) })
+    };
+    // About six loads in flight for each thread are enough to fill the memory bus.
+    if F::INPUTS == 1 {
+        walk.fold::<T, F, 4>(wide_packs..packs, narrow, lanes);
+        walk.fold::<T, F, 6>(0..wide_packs, wide, |_| T::LANES);
+    } else {
+        walk.fold::<T, F, 2>(wide_packs..packs, narrow, lanes);
+        walk.fold::<T, F, 3>(0..wide_packs, wide, |_| T::LANES);
+    }
     // SAFETY: every thread gets here once.
     unsafe {
         grid_reduce(&arguments.scratch, walk.total, F::COMBINE.identity(), |a, b| {
@@ -101,33 +108,34 @@ pub unsafe fn reduce<T: Element, F: Fold>(arguments: &ReduceArguments) {
 /// One thread's way through the packs of a reduction.
 struct Walk {
     inputs: [u64; 3],
+    sweep: Sweep,
     pack: usize,
     total: f64,
 }
 
 impl Walk {
-    /// Folds this thread's packs below `end`, loading `DEPTH` of them before it uses the first.
+    /// Folds this thread's packs in `packs`, loading `DEPTH` of them before it uses the first.
     #[inline(always)]
     fn fold<T: Element, F: Fold, const DEPTH: usize>(
         &mut self,
-        end: usize,
+        packs: Range<usize>,
         load: impl Fn(u64, usize) -> Pack<T>,
         lanes: impl Fn(usize) -> usize,
     ) {
-        while self.pack < end {
+        while packs.contains(&self.pack) {
             let mut loaded = [[Pack::ZERO; 3]; DEPTH];
             for (step, operands) in loaded.iter_mut().enumerate() {
-                let pack = self.pack + step * global_size();
-                if pack < end {
+                let pack = self.sweep.after(self.pack, step);
+                if packs.contains(&pack) {
                     for (operand, &vector) in operands.iter_mut().zip(&self.inputs[..F::INPUTS]) {
                         *operand = load(vector, pack);
                     }
                 }
             }
             for operands in &loaded {
-                if self.pack < end {
+                if packs.contains(&self.pack) {
                     self.total = Pack::fold::<F>(self.total, *operands, lanes(self.pack));
-                    self.pack += global_size();
+                    self.pack = self.sweep.after(self.pack, 1);
                 }
             }
         }

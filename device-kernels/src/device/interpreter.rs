@@ -13,7 +13,7 @@ use super::intrinsics::{
 };
 use super::pack::{Pack, lanes_in, pack_address};
 use super::reduce::grid_reduce_many;
-use super::{block_size, global_index, global_size, thread_index};
+use super::{block_size, thread_index};
 use crate::arguments::BLOCK_REDUCE_BYTES;
 use crate::elementwise::{self, Formula};
 use crate::program::{Encoded, Header, Instruction, LONG_WORDS, Reduction, SHORT_WORDS, Store};
@@ -56,11 +56,11 @@ impl Program {
         u32::from(self.header.loads) + index * Instruction::WORDS as u32
     }
 
+    /// One past the last gives arbitrary words, for which the host leaves room.
     #[inline(always)]
-    fn instruction(&self, index: u32) -> Instruction {
+    fn instruction_words(&self, index: u32) -> [u64; Instruction::WORDS] {
         let at = self.instruction_start(index);
-        // SAFETY: the host encoded an instruction there.
-        unsafe { Instruction::decode([self.word(at), self.word(at + 1), self.word(at + 2)]) }
+        [self.word(at), self.word(at + 1), self.word(at + 2)]
     }
 
     /// A word of the reductions and stores, which follow the instructions.
@@ -163,20 +163,20 @@ fn walk<T: Element>(program: &Program, first_frame: Frame<T>) {
     let packs = (header.len as usize).div_ceil(T::LANES);
     let frame_bytes = u32::from(header.slots) * first_frame.slot_stride;
     let frames_end = first_frame.base + u32::from(header.depth) * frame_bytes;
-    let mut next = global_index();
+    let mut next = header.sweep.first_pack(packs);
     while next < packs {
         let (mut frame, mut pack) = (first_frame, next);
         while frame.base < frames_end && pack < packs {
             load(program, frame, pack);
             frame.base += frame_bytes;
-            pack += global_size();
+            pack = header.sweep.after(pack, 1);
         }
         finish_copies();
         frame = first_frame;
-        while next < pack {
+        while next != pack {
             compute(program, frame, next);
             frame.base += frame_bytes;
-            next += global_size();
+            next = header.sweep.after(next, 1);
         }
     }
 }
@@ -207,9 +207,17 @@ fn load<T: Element>(program: &Program, frame: Frame<T>, pack: usize) {
 fn compute<T: Element>(program: &Program, frame: Frame<T>, pack: usize) {
     let header = &program.header;
     let lanes = lanes_in::<T>(pack, header.len as usize);
+    let mut words = program.instruction_words(0);
     for index in 0..u32::from(header.instructions) {
-        let instruction = program.instruction(index);
-        instruction.opcode.visit(Execute { frame, instruction });
+        // SAFETY: the host encoded an instruction there.
+        let Instruction { opcode, output, inputs, coefficients } =
+            unsafe { Instruction::decode(words) };
+        // The next instruction and the operands are on their way while the jump resolves.
+        words = program.instruction_words(index + 1);
+        let mut operands = [frame.operand(&inputs, 0, 2), frame.operand(&inputs, 1, 2)];
+        opcode.visit(Execute { operands: &mut operands, coefficients });
+        // SAFETY: the host reserved every slot that the program names.
+        unsafe { store_shared_pack(frame.address(output.into()), operands[0].0) }
     }
     for index in 0..u32::from(header.stores) {
         let store = program.store(index);
@@ -238,19 +246,16 @@ fn compute<T: Element>(program: &Program, frame: Frame<T>, pack: usize) {
     }
 }
 
-struct Execute<T> {
-    frame: Frame<T>,
-    instruction: Instruction,
+/// Leaves the result in place of the first operand.
+struct Execute<'a, T> {
+    operands: &'a mut [Pack<T>; 2],
+    coefficients: [f64; 2],
 }
 
-impl<T: Element> elementwise::Visitor for Execute<T> {
+impl<T: Element> elementwise::Visitor for Execute<'_, T> {
     #[inline(always)]
     fn visit<F: Formula>(self) {
-        let Instruction { output, inputs, coefficients, .. } = self.instruction;
-        let operand = |index| self.frame.operand(&inputs, index, F::INPUTS);
-        let result = Pack::apply::<F>([operand(0), operand(1)], coefficients);
-        // SAFETY: the host reserved every slot that the program names.
-        unsafe { store_shared_pack(self.frame.address(output.into()), result.0) }
+        self.operands[0] = Pack::apply::<F>(*self.operands, self.coefficients);
     }
 }
 

@@ -85,7 +85,7 @@ pub(super) unsafe fn grid_reduce_many<C: Fn(f64, f64) -> f64>(
             if leader && scratch.host_combines != 0 {
                 publish(position, partial);
             } else if leader {
-                store_fresh_word(scratch.partials + position * 8, [partial.to_bits()]);
+                store_fresh_word(scratch.partials as u64 + position * 8, [partial.to_bits()]);
             }
         }
         if scratch.host_combines != 0 || !is_last_block(scratch) {
@@ -96,7 +96,8 @@ pub(super) unsafe fn grid_reduce_many<C: Fn(f64, f64) -> f64>(
             let mut total = identity;
             let mut block = thread_index();
             while block < grid_size() {
-                let [partial] = load_fresh_word(scratch.partials + position(reduction, block) * 8);
+                let [partial] =
+                    load_fresh_word(scratch.partials as u64 + position(reduction, block) * 8);
                 total = combine(total, f64::from_bits(partial));
                 block += block_size();
             }
