@@ -79,6 +79,8 @@ operations! {
     Scale(x; a) => a * x;
     /// `a x + b y`
     LinearSum(x, y; a, b) => a.fused_mul_add(x, b * y);
+    /// `a x + y`
+    Axpy(x, y; a) => a.fused_mul_add(x, y);
     /// `a (x - y)`
     ScaledDifference(x, y; a) => a * (x - y);
     /// `x + b`

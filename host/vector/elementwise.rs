@@ -11,8 +11,14 @@ use crate::{NVectorRef, Real, Result};
 /// that a difference quotient of equal values is exactly zero.
 #[inline]
 pub(super) fn linear_sum_of<T: Real>(a: T, b: T) -> (Opcode, [f64; 2]) {
-    let factors = a == -b && a != T::zero() && a.is_finite();
-    (if factors { Opcode::ScaledDifference } else { Opcode::LinearSum }, [a.widen(), b.widen()])
+    let opcode = if b == T::one() {
+        Opcode::Axpy
+    } else if a == -b && a != T::zero() && a.is_finite() {
+        Opcode::ScaledDifference
+    } else {
+        Opcode::LinearSum
+    };
+    (opcode, [a.widen(), b.widen()])
 }
 
 /// The instruction for `a x`. Solvers copy by scaling with 1, and a copy may cost nothing.

@@ -12,19 +12,21 @@ use crate::error::same_count;
 use crate::memory::Operand;
 use crate::{NVectorRef, Real, Result};
 
-/// `z = Σ cⱼ xⱼ`, from left to right.
+/// `z = Σ cⱼ xⱼ`, from left to right, except that terms which alias `z` must come first.
 pub(super) fn combine<'a, T: Real>(
     call: &mut Call,
     z: Operand,
     c: &[T],
-    xs: impl Iterator<Item = Operand<'a>>,
+    xs: impl Iterator<Item = Operand<'a>> + Clone,
 ) -> Result<()> {
-    let mut terms = c.iter().copied().zip(xs);
-    match terms.next() {
+    let terms = c.iter().copied().zip(xs);
+    let own = terms.clone().filter(|(_, x)| x.address == z.address).map(|(c, _)| c).reduce(T::add);
+    let mut others = terms.filter(|(_, x)| x.address != z.address);
+    match own.map(|c| (c, z)).or_else(|| others.next()) {
         Some((c, x)) => call.map(scaling_by(c), z, [x])?,
         None => call.map(with(Opcode::Fill, T::zero()), z, [])?,
     }
-    terms.try_for_each(|(c, x)| call.map(linear_sum_of(c, T::one()), z, [x, z]))
+    others.try_for_each(|(c, x)| call.map(linear_sum_of(c, T::one()), z, [x, z]))
 }
 
 fn scale_add<T: Real>(a: &[T], x: Operand, ys: &[Operand], zs: &[Operand]) -> Result<()> {

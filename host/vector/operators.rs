@@ -74,15 +74,22 @@ impl<'a, T: Real> Expr<'a, T> {
         }
     }
 
+    /// Removes a final scaling, and returns its factor.
+    fn take_factor(&mut self) -> f64 {
+        let Some(&Term::Apply(Opcode::Scale, [factor, _])) = self.terms.last() else { return 1.0 };
+        self.terms.pop();
+        factor
+    }
+
     /// Uses the instructions with a coefficient where they give the same bits.
-    fn join(mut self, operator: Operator, right: Self) -> Self {
+    fn join(mut self, operator: Operator, mut right: Self) -> Self {
         let (opcode, coefficients) = match (operator, self.as_constant(), right.as_constant()) {
             (Operator::Add, _, Some(b)) => return self.then(Opcode::AddConst, [b, 0.0]),
             (Operator::Sub, _, Some(b)) => return self.then(Opcode::AddConst, [-b, 0.0]),
             (Operator::Mul, _, Some(a)) => return self.then(Opcode::Scale, [a, 0.0]),
             (Operator::Add | Operator::Mul, Some(_), None) => return right.join(operator, self),
-            (Operator::Add, ..) => (Opcode::LinearSum, [1.0, 1.0]),
-            (Operator::Sub, ..) => (Opcode::LinearSum, [1.0, -1.0]),
+            (Operator::Add, ..) => (Opcode::LinearSum, [1.0, right.take_factor()]),
+            (Operator::Sub, ..) => (Opcode::LinearSum, [1.0, -right.take_factor()]),
             (Operator::Mul, ..) => (Opcode::Product, [0.0; 2]),
             (Operator::Div, ..) => (Opcode::Quotient, [0.0; 2]),
         };

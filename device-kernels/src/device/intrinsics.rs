@@ -7,7 +7,7 @@
 
 use core::arch::{asm, global_asm};
 
-global_asm!(".extern .shared .align 16 .b8 warpvec_shared[];");
+global_asm!(".extern .shared .align 128 .b8 warpvec_shared[];");
 
 macro_rules! pure {
     ($(#[$doc:meta])* $name:ident($($input:ident),*) -> $type:ty, $class:ident, $ptx:literal) => {
