@@ -32,6 +32,7 @@ pub fn time<T: Real>(session: &Session, data: &mut Operands<T>) -> Result<Timing
     Ok(race.run(data)?[0])
 }
 
+/// The threads do not meet between calls, which flatters the copy at medium lengths.
 fn copy_on_threads<T: Real>(from: &[T], to: &mut [T], threads: usize, calls: usize) {
     let copy = |(from, to): (&[T], &mut [T])| {
         (0..calls).for_each(|_| black_box(&mut *to).copy_from_slice(from));

@@ -26,14 +26,14 @@ pub fn run<T: Real>(session: &Session) -> Result<()> {
         drop(vectors);
         context.trim_memory()?;
 
-        let name = format!("a context and {count} vectors");
+        let name = format!("context + {count} × vector");
         let sizes = [("payload", payload), ("live_bytes", live), ("driver", taken)];
         sizes.iter().try_for_each(|&(what, bytes)| sheet.record_size(&name, len, what, bytes))?;
         let mebibytes = sizes.map(|(_, bytes)| figure(bytes as f64 / f64::from(1 << 20)));
         sheet.row([name, length(len)].into_iter().chain(mebibytes));
     }
     sheet.print(
-        "MiB; a host mirror would count in live_bytes",
+        "MiB; the driver takes memory in large steps; a host mirror would count in live_bytes",
         ["", "n", "payload", "live_bytes", "driver"],
     );
     Ok(())
