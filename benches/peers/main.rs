@@ -26,6 +26,11 @@ use report::Csv;
 use session::Session;
 
 fn main() -> Result<()> {
+    // `cargo test --all-targets` runs benchmarks too.
+    if cfg!(debug_assertions) {
+        println!("Nothing was timed: this is a debug build. Run `cargo bench`.");
+        return Ok(());
+    }
     let options = Options::parse();
     if let Some(child) = options.child {
         return startup::run_child(child);
