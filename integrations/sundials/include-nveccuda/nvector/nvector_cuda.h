@@ -21,15 +21,16 @@ static inline N_Vector with_explicit_copies(N_Vector v) {
   return v;
 }
 
-// A policy as N_VSetPartitioning_Warpvec takes it: a grid that grows with the length becomes 0.
+// A policy as N_VSetPartitioning_Warpvec takes it: whole warps, and 0 for a grid that is large or
+// grows with the length.
 struct Shape {
   int block = 0, grid = 0;
 
   Shape(const SUNCudaExecPolicy* policy, size_t length) {
     if (policy == NULL) return;
-    block = static_cast<int>(policy->blockSize(length));
-    if (policy->gridSize(1) == policy->gridSize(size_t(1) << 30))
-      grid = static_cast<int>(policy->gridSize(length));
+    block = static_cast<int>((policy->blockSize(length) + 31) / 32 * 32);
+    const size_t blocks = policy->gridSize(size_t(1) << 30);
+    if (blocks == policy->gridSize(1) && blocks <= 65536) grid = static_cast<int>(blocks);
   }
 };
 

@@ -88,8 +88,8 @@ int N_VFlush_Warpvec(N_Vector v);
 int N_VSynchronize_Warpvec(N_Vector v);
 int N_VGetCounters_Warpvec(N_Vector v, WarpvecCounters* out);
 
-/* ---- Failures. A failed operation is printed once and sticks to the families of its operands: their
- * later operations do nothing, and their reductions return NaN. */
+/* ---- Failures. A failed operation is printed once and sticks to the family of its output (for a
+ * reduction, of its operands). Later operations on that family do nothing, and reductions return NaN. */
 
 /* The failure of v's family, or NULL; valid until it is cleared or the family is destroyed.
  * With v == NULL: the reason for this thread's latest refused call, valid until the next one. */

@@ -1,0 +1,46 @@
+cmake_minimum_required(VERSION 3.22)
+project(warpvec VERSION 0.1.0 LANGUAGES C DESCRIPTION "warpvec as a SUNDIALS N_Vector")
+
+option(WARPVEC_OPENMP "Run CPU work on the program's OpenMP threads, if the compiler has OpenMP" ON)
+option(WARPVEC_BUILD_TESTS "Build the tests; set CMAKE_CUDA_COMPILER to include those with kernels" OFF)
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+
+include(GNUInstallDirs)
+include(cmake/Sundials.cmake)
+include(cmake/RustSlots.cmake)
+add_compile_options($<$<COMPILE_LANGUAGE:C>:-Wall$<SEMICOLON>-Wextra>)
+
+add_library(warpvec_sundials SHARED glue/nvector_warpvec.c)
+add_library(warpvec::sundials ALIAS warpvec_sundials)
+target_include_directories(warpvec_sundials PUBLIC
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_link_libraries(warpvec_sundials PUBLIC ${sundials_core} PRIVATE warpvec_rust_slots)
+set_target_properties(warpvec_sundials PROPERTIES EXPORT_NAME sundials C_STANDARD 11
+  VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
+  INSTALL_RPATH_USE_LINK_PATH ON)
+export_declared_functions(warpvec_sundials ${PROJECT_SOURCE_DIR}/include/nvector/nvector_warpvec.h)
+
+if(WARPVEC_OPENMP)
+  find_package(OpenMP COMPONENTS C)
+  target_link_libraries(warpvec_sundials PRIVATE $<TARGET_NAME_IF_EXISTS:OpenMP::OpenMP_C>)
+endif()
+
+# A plain -I, since CMake would pass an imported include directory as -isystem, and so perhaps after
+# that of SUNDIALS with the real nvector_cuda.h.
+set(nveccuda_includedir ${CMAKE_INSTALL_INCLUDEDIR}/warpvec-nveccuda)
+add_library(warpvec_nveccuda INTERFACE)
+add_library(warpvec::nveccuda ALIAS warpvec_nveccuda)
+target_compile_options(warpvec_nveccuda INTERFACE
+  $<BUILD_INTERFACE:-I${PROJECT_SOURCE_DIR}/include-nveccuda>
+  $<INSTALL_INTERFACE:-I$<INSTALL_PREFIX>/${nveccuda_includedir}>)
+target_link_libraries(warpvec_nveccuda INTERFACE warpvec_sundials)
+set_target_properties(warpvec_nveccuda PROPERTIES EXPORT_NAME nveccuda)
+
+include(cmake/Install.cmake)
+
+if(WARPVEC_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests/c)
+endif()

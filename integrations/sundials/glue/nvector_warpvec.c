@@ -1,0 +1,222 @@
+/* The part of the vector that depends on how SUNDIALS was built: the layout of the operations table,
+ * the index type and the version. Everything else is in src/nvector. */
+#include <nvector/nvector_warpvec.h>
+#include <sundials/sundials_dense.h>
+#include <sundials/sundials_math.h>
+#include <sundials/sundials_version.h>
+#ifdef _OPENMP
+#include <omp.h>
+#endif
+
+#define RELEASE (SUNDIALS_VERSION_MAJOR * 100 + SUNDIALS_VERSION_MINOR)
+#if RELEASE < 604
+#error "warpvec needs SUNDIALS 6.4 or later"
+#endif
+#ifdef SUNDIALS_EXTENDED_PRECISION
+#error "warpvec has no extended precision"
+#endif
+
+/* What src/nvector/abi.rs takes for granted. */
+_Static_assert(SUNDIALS_NVEC_SERIAL == 0 && SUNDIALS_NVEC_CUSTOM == 16, "vector IDs");
+_Static_assert(offsetof(struct _generic_N_Vector_Ops, nvgetvectorid) == 0, "first slot");
+_Static_assert(offsetof(struct _N_VectorContent_Serial, data) == 2 * sizeof(sunindextype), "serial content");
+
+/* ---- Defined in Rust */
+
+/* SLOT(field, name) is served by warpvec_<name>, which has the type of the table's nv<field>. */
+#define RUST_SLOTS(SLOT) \
+  SLOT(getvectorid, vector_id) \
+  SLOT(getarraypointer, host_pointer) \
+  SLOT(getdevicearraypointer, device_pointer) \
+  SLOT(setarraypointer, set_host_pointer) \
+  SLOT(linearsum, linear_sum) \
+  SLOT(const, fill) \
+  SLOT(prod, product) \
+  SLOT(div, quotient) \
+  SLOT(scale, scale) \
+  SLOT(abs, abs) \
+  SLOT(inv, inverse) \
+  SLOT(addconst, add_constant) \
+  SLOT(dotprod, dot) \
+  SLOT(maxnorm, max_norm) \
+  SLOT(wrmsnorm, wrms_norm) \
+  SLOT(wrmsnormmask, wrms_norm_mask) \
+  SLOT(min, min) \
+  SLOT(wl2norm, wl2_norm) \
+  SLOT(l1norm, l1_norm) \
+  SLOT(compare, compare) \
+  SLOT(invtest, inv_test) \
+  SLOT(constrmask, constraint_mask) \
+  SLOT(minquotient, min_quotient) \
+  SLOT(linearcombination, linear_combination) \
+  SLOT(scaleaddmulti, scale_add_multi) \
+  SLOT(dotprodmulti, dot_multi) \
+  SLOT(linearsumvectorarray, linear_sum_array) \
+  SLOT(scalevectorarray, scale_array) \
+  SLOT(constvectorarray, fill_array) \
+  SLOT(wrmsnormvectorarray, wrms_norm_array) \
+  SLOT(wrmsnormmaskvectorarray, wrms_norm_mask_array) \
+  SLOT(scaleaddmultivectorarray, scale_add_multi_array) \
+  SLOT(linearcombinationvectorarray, linear_combination_array) \
+  SLOT(dotprodlocal, dot) \
+  SLOT(maxnormlocal, max_norm) \
+  SLOT(minlocal, min) \
+  SLOT(l1normlocal, l1_norm) \
+  SLOT(invtestlocal, inv_test) \
+  SLOT(constrmasklocal, constraint_mask) \
+  SLOT(minquotientlocal, min_quotient) \
+  SLOT(wsqrsumlocal, square_sum) \
+  SLOT(wsqrsummasklocal, square_sum_mask) \
+  SLOT(dotprodmultilocal, dot_multi) \
+  SLOT(bufpack, pack) \
+  SLOT(bufunpack, unpack)
+
+#define DECLARE(field, name) __typeof__(*((N_Vector_Ops)0)->nv##field) warpvec_##name;
+RUST_SLOTS(DECLARE)
+
+/* Mirrors `Origin` and `Build` in src/nvector/lifecycle.rs. */
+typedef enum { NEW, EMPTY, CALLERS_HOST, CPU, DEVICE, MANAGED, PINNED, CALLERS_DEVICE, CALLERS_MANAGED } Origin;
+typedef void Job(void* state, size_t index);
+typedef struct {
+  size_t index_bytes, threads;
+  void (*run_team)(size_t threads, size_t jobs, Job* job, void* state);
+  int in_mpi_job;
+} Build;
+
+void* warpvec_new_content(const char* call, Origin origin, int64_t n, sunrealtype* data, const Build* build);
+void* warpvec_clone_content(N_Vector v, sunbooleantype with_memory);
+void warpvec_free_content(void* content);
+void warpvec_for_each(N_Vector v, void (*visit)(void* state, sunrealtype value), void* state);
+int warpvec_refuse(const char* call, const char* reason);
+
+/* ---- Slots that use SUNDIALS' own types */
+
+/* Takes ownership of `content`. The table is left empty. */
+static N_Vector with_content(void* content, SUNContext ctx) {
+  N_Vector v = content != NULL ? N_VNewEmpty(ctx) : NULL;
+  if (v != NULL) v->content = content;
+  else warpvec_free_content(content);
+  return v;
+}
+
+static N_Vector clone_as(N_Vector v, sunbooleantype with_memory) {
+  N_Vector copy = with_content(warpvec_clone_content(v, with_memory), v->sunctx);
+  if (copy != NULL) *copy->ops = *v->ops;
+  return copy;
+}
+
+static N_Vector clone(N_Vector v) { return clone_as(v, SUNTRUE); }
+static N_Vector clone_empty(N_Vector v) { return clone_as(v, SUNFALSE); }
+
+static void destroy(N_Vector v) {
+  if (v == NULL) return;
+  warpvec_free_content(v->content);
+  N_VFreeEmpty(v);
+}
+
+static sunindextype length(N_Vector v) { return NV_LENGTH_S(v); }
+
+static void space(N_Vector v, sunindextype* reals, sunindextype* integers) {
+  *reals = length(v);
+  *integers = 1;
+}
+
+static int buffer_size(N_Vector v, sunindextype* bytes) {
+  if (!__builtin_mul_overflow(length(v), sizeof(sunrealtype), bytes)) return 0;
+  return warpvec_refuse("N_VBufSize", "the size in bytes does not fit in sunindextype");
+}
+
+static void print_value(void* file, sunrealtype value) {
+  fprintf(file, "% .*e\n", sizeof(sunrealtype) == sizeof(float) ? 8 : 16, value);
+}
+
+static void print_file(N_Vector v, FILE* file) { warpvec_for_each(v, print_value, file); }
+static void print(N_Vector v) { print_file(v, stdout); }
+
+/* Makes an N_Vector that owns `content`, or frees it and returns NULL. The Rust solvers call this too. */
+N_Vector warpvec_attach(void* content, SUNContext ctx) {
+  N_Vector v = with_content(content, ctx);
+  if (v == NULL) return NULL;
+#define FILL(field, name) v->ops->nv##field = warpvec_##name;
+  RUST_SLOTS(FILL)
+  v->ops->nvclone = clone;
+  v->ops->nvcloneempty = clone_empty;
+  v->ops->nvdestroy = destroy;
+  v->ops->nvspace = space;
+  v->ops->nvgetlength = v->ops->nvgetlocallength = length;
+  v->ops->nvbufsize = buffer_size;
+  v->ops->nvprint = print;
+  v->ops->nvprintfile = print_file;
+  /* Some modules take a filled device slot to mean that the data is on a GPU. */
+  if (!N_VIsOnGpu_Warpvec(v)) v->ops->nvgetdevicearraypointer = NULL;
+#if RELEASE >= 709
+  else v->ops->nvsetdevicearraypointer = N_VSetDeviceArrayPointer_Warpvec;
+#endif
+  return v;
+}
+
+/* ---- The SUNDIALS that is loaded must be the one compiled against; its soname does not ensure that. */
+
+/* The first release with the same table. Nothing is assumed about releases after 7.9. */
+static int layout(int release) { return release >= 709 || release < 605 ? release : release < 700 ? 605 : 700; }
+
+/* No query gives the precision or the index width, so two small routines are made to show them. */
+static int number_types_match(void) {
+  if (SUNRpowerI(3, 2) != 9) return 0;
+  sunrealtype entry = 1, *column = &entry;
+  sunindextype pivots[2] = {-1, -1};
+  SUNDlsMat_denseGETRF(&column, 1, 1, pivots);
+  return pivots[0] == 0 && pivots[1] == -1;
+}
+
+static int refuse_other_sundials(const char* call) {
+  int major = 0, minor = 0, patch = 0;
+  char label[64], reason[200];
+  SUNDIALSGetVersionNumber(&major, &minor, &patch, label, sizeof label);
+  const int same_layout = layout(major * 100 + minor) == layout(RELEASE);
+  if (same_layout && number_types_match()) return 0;
+  snprintf(reason, sizeof reason,
+           "built for SUNDIALS " SUNDIALS_VERSION ", but the loaded %d.%d.%d has another %s; "
+           "rebuild libwarpvec_sundials against it",
+           major, minor, patch, same_layout ? "precision or index width" : "N_Vector layout");
+  return warpvec_refuse(call, reason);
+}
+
+/* ---- Constructors */
+
+#ifdef _OPENMP
+/* The team may be smaller than asked for, as it is inside a parallel region. */
+static void run_team(size_t threads, size_t jobs, Job* job, void* state) {
+#pragma omp parallel for schedule(static, 1) num_threads((int)threads)
+  for (size_t index = 0; index < jobs; index++) job(state, index);
+}
+#endif
+
+/* NULL unless the program is linked with MPI. */
+__attribute__((weak)) int MPI_Initialized(int* flag);
+
+static N_Vector construct(const char* call, Origin origin, sunindextype n, sunrealtype* data, SUNContext ctx) {
+  Build build = {sizeof(sunindextype), 0, NULL, 0};
+  if (MPI_Initialized != NULL) MPI_Initialized(&build.in_mpi_job);
+#ifdef _OPENMP
+  build.threads = (size_t)omp_get_max_threads();
+  build.run_team = run_team;
+#endif
+  if (ctx == NULL ? warpvec_refuse(call, "the SUNContext is NULL") : refuse_other_sundials(call)) return NULL;
+  return warpvec_attach(warpvec_new_content(call, origin, n, data, &build), ctx);
+}
+
+#define ALLOCATING(name, origin) \
+  N_Vector name(sunindextype n, SUNContext ctx) { return construct(#name, origin, n, NULL, ctx); }
+#define WRAPPING(name, origin) \
+  N_Vector name(sunindextype n, sunrealtype* data, SUNContext ctx) { return construct(#name, origin, n, data, ctx); }
+
+ALLOCATING(N_VNew_Warpvec, NEW)
+ALLOCATING(N_VNewEmpty_Warpvec, EMPTY)
+ALLOCATING(N_VNewCpu_Warpvec, CPU)
+ALLOCATING(N_VNewCuda_Warpvec, DEVICE)
+ALLOCATING(N_VNewManaged_Warpvec, MANAGED)
+ALLOCATING(N_VNewPinned_Warpvec, PINNED)
+WRAPPING(N_VMake_Warpvec, CALLERS_HOST)
+WRAPPING(N_VMakeDevice_Warpvec, CALLERS_DEVICE)
+WRAPPING(N_VMakeManaged_Warpvec, CALLERS_MANAGED)

@@ -1,0 +1,5 @@
+//! warpvec as the vector of SUNDIALS' solvers.
+//!
+//! CMake builds [`nvector`] into the C library `libwarpvec_sundials`.
+
+pub mod nvector;
