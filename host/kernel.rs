@@ -3,6 +3,7 @@
 use std::ffi::c_void;
 use std::sync::Arc;
 
+use parking_lot::Mutex;
 use smallvec::SmallVec;
 
 use crate::cuda::{Function, GpuScratch, LoadedModule};
@@ -34,9 +35,9 @@ impl Module {
     /// The kernel with this exported name.
     pub fn kernel(&self, name: &str) -> Result<Kernel> {
         Ok(Kernel {
-            function: self.loaded.function(name)?,
+            function: Arc::new(Mutex::new(self.loaded.function(name)?)),
             name: name.to_owned(),
-            module: self.clone(),
+            context: self.context.clone(),
         })
     }
 }
@@ -44,9 +45,9 @@ impl Module {
 /// One kernel of a [`Module`].
 #[derive(Clone, Debug)]
 pub struct Kernel {
-    function: Function,
+    function: Arc<Mutex<Function>>,
     name: String,
-    module: Module,
+    context: Context,
 }
 
 impl Kernel {
@@ -129,7 +130,7 @@ impl<'a> Launch<'a> {
         // SAFETY: the caller's duty.
         unsafe {
             self.run_with_scratch(partitioning, items, |kernel, scratch| {
-                kernel.module.context.tally().waited();
+                kernel.context.tally().waited();
                 scratch
                     .wait_for(0, &mut None)?
                     .ok_or_else(|| Error::NoResult { name: kernel.name.clone() })
@@ -154,7 +155,7 @@ impl<'a> Launch<'a> {
         items: usize,
         then: impl FnOnce(&Kernel, &GpuScratch) -> Result<R>,
     ) -> Result<R> {
-        self.kernel.module.context.owns(partitioning.context_id)?;
+        self.kernel.context.owns(partitioning.context_id)?;
         self.run(|launch| {
             let Scratch::Gpu(scratch) = &mut *partitioning.scratch() else {
                 return Err(Error::NeedsGpu);
@@ -174,7 +175,7 @@ impl<'a> Launch<'a> {
     }
 
     fn run<R>(mut self, work: impl FnOnce(&mut Self) -> Result<R>) -> Result<R> {
-        let context = &self.kernel.module.context;
+        let context = &self.kernel.context;
         self.uses.iter().try_for_each(|(operand, _)| context.owns(operand.buffer.context.id()))?;
         context.engine().checked(|engine| {
             let lent = engine.prepare_device(&self.uses)?;
@@ -194,8 +195,6 @@ impl<'a> Launch<'a> {
         let words = self.words.iter_mut().map(|word| std::ptr::from_mut(word).cast());
         let mut arguments: SmallVec<[*mut c_void; 17]> = words.chain(last).collect();
         // SAFETY: the duty of the public methods' callers.
-        unsafe {
-            self.kernel.module.context.stream()?.launch(self.kernel.function, shape, &mut arguments)
-        }
+        unsafe { self.kernel.function.lock().launch(shape, &mut arguments) }
     }
 }

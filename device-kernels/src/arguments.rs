@@ -73,9 +73,10 @@ pub struct ReduceScratch {
 }
 
 /// An `f64` on its way to the host. Each word carries half of it and the launch's sequence
-/// number, so the host can tell a complete result without any fence on the device.
+/// number, so the host can tell a complete result without any fence on the device. It
+/// has a cache line to itself, because writes over the bus to one line take turns.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[repr(C, align(16))]
+#[repr(C, align(64))]
 pub struct Stamped(pub [u64; 2]);
 
 impl Stamped {

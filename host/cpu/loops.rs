@@ -17,6 +17,8 @@ use crate::real::Precision;
 /// of an addition on any instruction set, and the same on all of them, so that the bits are too.
 pub(super) const LANE_BYTES: usize = 256;
 
+const PREFETCH_BYTES: usize = 2048;
+
 /// Calls `$function::<T, WIDE, NARROW>`, the constants being the elements in 256 and 32 bytes.
 macro_rules! for_precision {
     ($precision:expr, $function:ident($($argument:expr),*)) => {
@@ -35,6 +37,7 @@ pub(crate) struct Map {
     pub output: u64,
     pub inputs: [u64; 2],
     pub coefficients: [f64; 2],
+    pub prefetch: bool,
 }
 
 /// The operands of a reduction loop.
@@ -43,6 +46,7 @@ pub(crate) struct Reduce {
     pub opcode: reduction::Opcode,
     pub len: usize,
     pub inputs: [u64; 3],
+    pub prefetch: bool,
 }
 
 /// A run's partial results between two tiles.
@@ -128,6 +132,23 @@ unsafe fn load<T: Element, const N: usize>(
     unsafe { (inputs[index] as *const T).add(at).cast::<[T; N]>().read() }
 }
 
+/// Asks for the lines [`PREFETCH_BYTES`] beyond element `at`, if the group is a wide one. In a fused
+/// program they arrive while the other steps run, when the hardware's own prefetcher would idle.
+#[inline(always)]
+fn prefetch<T, const N: usize>(vectors: &[u64], at: usize) {
+    #[cfg(target_arch = "x86_64")]
+    for vector in vectors.iter().filter(|_| size_of::<[T; N]>() == LANE_BYTES) {
+        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
+        for line in 0..LANE_BYTES / 64 {
+            let address = vector + (at * size_of::<T>() + PREFETCH_BYTES + line * 64) as u64;
+            // SAFETY: a prefetch never faults.
+            unsafe { _mm_prefetch::<_MM_HINT_T1>(address as *const i8) };
+        }
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = (vectors, at, PREFETCH_BYTES);
+}
+
 /// Stops LLVM from vectorising across groups, which it would do with gathers, and not within them.
 #[inline(always)]
 fn keep_groups_apart() {
@@ -175,6 +196,10 @@ impl<T: Element, F: Formula, const WIDE: usize, const NARROW: usize> WithSimd
 fn map_groups<T: Element, F: Formula, const N: usize>(operands: &Map, mut at: usize) -> usize {
     let coefficients = [T::narrow(operands.coefficients[0]), T::narrow(operands.coefficients[1])];
     while at + N <= operands.len {
+        if operands.prefetch {
+            prefetch::<T, N>(&operands.inputs[..F::INPUTS], at);
+            prefetch::<T, N>(&[operands.output], at);
+        }
         // SAFETY: the group is below `len`; the rest is the duty of `map`'s caller.
         unsafe {
             let x = load::<T, N>(&operands.inputs, 0, F::INPUTS, at);
@@ -261,6 +286,9 @@ fn fold_groups<T: Element, F: Fold, const N: usize>(
     lanes: &mut [T; N],
 ) -> usize {
     while at + N <= operands.len {
+        if operands.prefetch {
+            prefetch::<T, N>(&operands.inputs[..F::INPUTS], at);
+        }
         // SAFETY: the group is below `len`; the rest is the duty of `reduce`'s caller.
         let input = |index| unsafe { load::<T, N>(&operands.inputs, index, F::INPUTS, at) };
         let (x, y, z) = (input(0), input(1), input(2));

@@ -20,6 +20,9 @@ pub(super) const RUN_BYTES: usize = 64 * LANE_BYTES;
 /// Small enough that a dozen vectors' tiles stay in the first-level cache.
 const TILE_BYTES: usize = 8 * LANE_BYTES;
 
+/// A thread's part of a vector from which its operands no longer fit in its own caches.
+const UNCACHED_BYTES: usize = 1 << 20;
+
 /// The byte ranges of a launch's blocks.
 #[derive(Clone, Copy)]
 pub(super) struct BlockRanges {
@@ -101,6 +104,7 @@ impl Job<'_> {
         let Steps { maps, reductions, late_stores } = self.steps;
         let slots = workspace.slots.as_mut_ptr() as u64;
         let tile_bytes = if self.steps.len() == 1 { usize::MAX } else { TILE_BYTES };
+        let prefetch = self.ranges.bytes(blocks.clone()).len() >= UNCACHED_BYTES;
         let tile_at = |bytes: &Range<usize>| Tile {
             slots,
             offset: bytes.start as u64,
@@ -110,7 +114,8 @@ impl Job<'_> {
             for &MapStep { opcode, output, inputs, coefficients } in steps {
                 let (output, inputs) =
                     (tile.address(output), inputs.map(|place| tile.address(place)));
-                let operands = Map { opcode, len: tile.len, output, inputs, coefficients };
+                let operands =
+                    Map { opcode, len: tile.len, output, inputs, coefficients, prefetch };
                 // SAFETY: a tile lies inside the caller's blocks, or in this thread's slots. A
                 // lone step, whose tile is longer than a slot, names vectors only.
                 unsafe { loops::map(self.arch, self.precision, &operands) };
@@ -137,7 +142,8 @@ impl Job<'_> {
                         reductions.iter().zip(&mut workspace.lanes).zip(&mut totals)
                     {
                         let inputs = step.inputs.map(|place| tile.address(place));
-                        let operands = Reduce { opcode: step.opcode, len: tile.len, inputs };
+                        let operands =
+                            Reduce { opcode: step.opcode, len: tile.len, inputs, prefetch };
                         let carry = Carry { lanes: Some(lanes), first, last };
                         // SAFETY: as for the maps.
                         let result =

@@ -1,6 +1,8 @@
 //! warpvec's own kernels. Each is cut out of the PTX and compiled when first launched, so a
 //! program waits for the driver's compiler only on the kernels that it uses.
 
+use std::sync::Arc;
+
 use warpvec_kernels::{elementwise, reduction};
 
 use super::{Function, LoadedModule, Stream};
@@ -61,7 +63,7 @@ fn kernel_ptx(name: &str, architecture: u32) -> Option<String> {
 
 pub(super) struct Kernels {
     architecture: u32,
-    loaded: [[Option<(Function, LoadedModule)>; 2]; KernelId::COUNT],
+    loaded: [[Option<Function>; 2]; KernelId::COUNT],
 }
 
 impl Kernels {
@@ -83,23 +85,27 @@ impl Kernels {
     }
 
     #[inline]
-    pub fn get(&mut self, stream: &Stream, id: KernelId, precision: Precision) -> Result<Function> {
+    pub fn get(
+        &mut self,
+        stream: &Stream,
+        id: KernelId,
+        precision: Precision,
+    ) -> Result<&mut Function> {
         match &mut self.loaded[id.index()][usize::from(precision == Precision::Double)] {
-            Some((function, _)) => Ok(*function),
-            empty => Ok(empty.insert(load(stream, id.name(precision), self.architecture)?).0),
+            Some(function) => Ok(function),
+            empty => Ok(empty.insert(load(stream, id.name(precision), self.architecture)?)),
         }
     }
 }
 
 #[cold]
-fn load(stream: &Stream, name: String, architecture: u32) -> Result<(Function, LoadedModule)> {
+fn load(stream: &Stream, name: String, architecture: u32) -> Result<Function> {
     let Some(ptx) = kernel_ptx(&name, architecture) else {
         return Err(Error::NoSuchKernel { name });
     };
-    let module = LoadedModule::new(stream, &ptx)?;
-    let function = module.function(&name)?;
-    module.allow_all_shared_memory(function)?;
-    Ok((function, module))
+    let function = Arc::new(LoadedModule::new(stream, &ptx)?).function(&name)?;
+    function.allow_all_shared_memory()?;
+    Ok(function)
 }
 
 #[cfg(test)]

@@ -129,7 +129,7 @@ impl Gpu {
     ) -> Result<()> {
         let function = self.kernels.get(&self.stream, kernel, program.extent.precision)?;
         // SAFETY: the caller's duty.
-        unsafe { self.stream.launch(function, shape, &mut [(&raw mut argument).cast()]) }
+        unsafe { function.launch(shape, &mut [(&raw mut argument).cast()]) }
     }
 }
 

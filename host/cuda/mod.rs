@@ -1,6 +1,7 @@
 //! The CUDA back end.
 
 mod device;
+mod function;
 mod kernels;
 mod launch;
 mod memory;
@@ -12,9 +13,10 @@ use cudarc::driver::DriverError;
 use cudarc::driver::sys::CUresult;
 pub(crate) use device::device_count;
 pub use device::{DeviceInfo, devices};
+pub(crate) use function::Function;
 pub(crate) use launch::Gpu;
 pub(crate) use memory::GpuMemory;
-pub(crate) use module::{Function, LoadedModule};
+pub(crate) use module::LoadedModule;
 pub(crate) use scratch::GpuScratch;
 pub(crate) use stream::Stream;
 

@@ -1,28 +1,20 @@
 //! PTX that the driver has compiled.
 
 use std::ffi::{CStr, CString, c_void};
+use std::sync::Arc;
 
 use cudarc::driver::sys::{self, CUjit_option as Jit, CUresult};
 
-use super::{Stream, describe, device::driver_version};
+use super::{Function, Stream, describe, device::driver_version};
 use crate::{Error, Result};
 
 /// With more, a block of 1024 threads could not launch, and every legal partitioning must.
 const MAX_REGISTERS: usize = 64;
 
-/// A kernel. Its module must outlive it.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Function(pub(super) sys::CUfunction);
-
-// SAFETY: the driver's handles may be used from any thread.
-unsafe impl Send for Function {}
-// SAFETY: as above.
-unsafe impl Sync for Function {}
-
 #[derive(Debug)]
 pub(crate) struct LoadedModule {
     handle: sys::CUmodule,
-    stream: Stream,
+    pub(super) stream: Stream,
 }
 
 // SAFETY: the driver's handles may be used from any thread.
@@ -38,7 +30,7 @@ impl LoadedModule {
             let ptx = version.unwrap_or("without a version").trim().to_owned();
             Err(Error::ModuleRejected { driver: format!("{major}.{minor}"), ptx, cause, log })
         };
-        // The leading line keeps the driver from taking the text for a binary image.
+        // The leading tab keeps the driver from taking the text for a binary image.
         let Ok(text) = CString::new(format!("\t{ptx}")) else {
             return rejected("the text holds a NUL byte".into(), String::new());
         };
@@ -73,7 +65,7 @@ impl LoadedModule {
         }
     }
 
-    pub(crate) fn function(&self, name: &str) -> Result<Function> {
+    pub(crate) fn function(self: &Arc<Self>, name: &str) -> Result<Function> {
         let missing = || Error::NoSuchKernel { name: name.to_owned() };
         let symbol = CString::new(name).map_err(|_| missing())?;
         let mut function = std::ptr::null_mut();
@@ -85,18 +77,8 @@ impl LoadedModule {
             Err(Error::Cuda { code, .. }) if code == CUresult::CUDA_ERROR_NOT_FOUND as u32 => {
                 Err(missing())
             }
-            found => found.map(|()| Function(function)),
+            found => found.map(|()| Function::new(self.clone(), function)),
         }
-    }
-
-    /// Lifts the default limit of 48 KiB.
-    pub(super) fn allow_all_shared_memory(&self, function: Function) -> Result<()> {
-        let attribute = sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
-        let bytes = self.stream.device.shared_bytes_per_block as i32;
-        // SAFETY: the function is from this module.
-        self.stream.call("configure a kernel", || unsafe {
-            sys::cuFuncSetAttribute(function.0, attribute, bytes)
-        })
     }
 }
 

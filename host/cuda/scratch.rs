@@ -18,8 +18,8 @@ use crate::{MemoryKind, Result};
 const HOST_COMBINED_BLOCKS: u32 = 512;
 /// After this long, waking from sleep costs about 1% of the wait.
 const SPIN: Duration = Duration::from_millis(5);
-/// The room for results that is made at the start: 32 reductions by 128 blocks.
-const FIRST_CAPACITY: usize = 32 * 128;
+/// The room for results that is made at the start: 16 reductions by 256 blocks.
+const FIRST_CAPACITY: usize = 16 * 256;
 
 #[derive(Debug)]
 pub(crate) struct GpuScratch {
@@ -137,7 +137,9 @@ impl GpuScratch {
     ) -> Result<Option<f64>> {
         assert!(position < self.capacity);
         // SAFETY: the position is inside the scratch, and the device writes whole words.
-        let words = unsafe { &*(self.results.address as *const [AtomicU64; 2]).add(position) };
+        let words = unsafe {
+            &*(self.results.address as *const Stamped).add(position).cast::<[AtomicU64; 2]>()
+        };
         let look =
             || Stamped([words[0].load(Relaxed), words[1].load(Relaxed)]).value(self.sequence);
         loop {

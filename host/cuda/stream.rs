@@ -1,14 +1,13 @@
 //! The driver calls that act on a stream. They go below cudarc's owning types, which would add two
 //! events to each buffer and report one call's error from another.
 
-use std::ffi::c_void;
 use std::sync::Arc;
 
 use cudarc::driver::sys::{self, CUresult};
 use cudarc::driver::{CudaContext, CudaStream, result};
 
-use super::{Action, DeviceInfo, Function};
-use crate::{LaunchShape, Result};
+use super::{Action, DeviceInfo};
+use crate::Result;
 
 /// A stream and its device.
 #[derive(Clone, Debug)]
@@ -102,34 +101,5 @@ impl Stream {
     pub(crate) unsafe fn copy(&self, to: u64, from: u64, bytes: usize) -> Result<()> {
         // SAFETY: the caller's duty.
         self.call("copy memory", || unsafe { sys::cuMemcpyAsync(to, from, bytes, self.raw()) })
-    }
-
-    /// # Safety
-    /// `arguments` must point to what the kernel takes, and the kernel must be sound with them.
-    #[inline]
-    pub(crate) unsafe fn launch(
-        &self,
-        function: Function,
-        shape: LaunchShape,
-        arguments: &mut [*mut c_void],
-    ) -> Result<()> {
-        let LaunchShape { grid_size, block_size, shared_bytes } = shape;
-        let (arguments, extra) = (arguments.as_mut_ptr(), std::ptr::null_mut());
-        // SAFETY: the caller's duty.
-        self.call("launch a kernel", || unsafe {
-            sys::cuLaunchKernel(
-                function.0,
-                grid_size,
-                1,
-                1,
-                block_size,
-                1,
-                1,
-                shared_bytes,
-                self.raw(),
-                arguments,
-                extra,
-            )
-        })
     }
 }

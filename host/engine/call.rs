@@ -226,6 +226,7 @@ fn run_map<const N: usize>(
         output: output.address,
         inputs: addresses(&inputs),
         coefficients,
+        prefetch: false,
     };
     // SAFETY: the operands are vouched for and of one length, and the queue never holds on to a
     // short buffer.
@@ -239,10 +240,9 @@ fn run_reduce<const N: usize>(opcode: reduction::Opcode, inputs: [Operand; N]) -
     let (first, addresses) = (inputs[0], addresses(&inputs));
     // SAFETY: as in `run_map`.
     unsafe {
-        first
-            .buffer
-            .context
-            .short_path()
-            .reduce(first.extent().precision, &Reduce { opcode, len: first.len, inputs: addresses })
+        first.buffer.context.short_path().reduce(
+            first.extent().precision,
+            &Reduce { opcode, len: first.len, inputs: addresses, prefetch: false },
+        )
     }
 }
