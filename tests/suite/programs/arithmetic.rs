@@ -15,6 +15,11 @@ pub fn map<T: Real>(world: &mut World<T>) -> Outcome {
     apply(world, map)
 }
 
+/// The queue may leave a constant pending under writes to parts of its vector.
+pub fn fill<T: Real>(world: &mut World<T>) -> Outcome {
+    apply(world, Map::fill)
+}
+
 /// Copies have their own step, because the queue treats them as second names for a value.
 pub fn copy<T: Real>(world: &mut World<T>) -> Outcome {
     if world.rng.u8(..8) > 0 {
@@ -54,15 +59,15 @@ fn list_len<T: Real>(world: &mut World<T>) -> usize {
 
 pub fn combination<T: Real>(world: &mut World<T>) -> Outcome {
     let (z, count) = (world.any_part(), list_len(world));
-    let mut xs: Vec<Part> = (0..count).map(|_| world.partner(&[z])).collect();
-    // Only the first term may be the output.
-    xs.retain(|&x| x != z);
-    if world.rng.bool() {
-        xs.insert(0, z);
-    }
+    let xs: Vec<Part> = (0..count).map(|_| world.partner(&[z])).collect();
     let c: Vec<T> = xs.iter().map(|_| world.any_coefficient()).collect();
-    let models: Vec<_> = xs.iter().map(|&x| world.model(x)).collect();
-    let result = maps::combination(&c, &models, z.len);
+    // The terms that are the output count as one, which comes first.
+    let (own, others): (Vec<_>, Vec<_>) =
+        c.iter().copied().zip(xs.iter().copied()).partition(|&(_, x)| x == z);
+    let own = own.into_iter().reduce(|(sum, _), (c, _)| (sum + c, z));
+    let (factors, models): (Vec<_>, Vec<_>) =
+        own.into_iter().chain(others).map(|(c, x)| (c, world.model(x))).unzip();
+    let result = maps::combination(&factors, &models, z.len);
     if !world.accepts(&result) {
         return Ok(());
     }

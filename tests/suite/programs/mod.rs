@@ -51,7 +51,7 @@ pub fn register(suite: &mut Suite) {
 
 fn on_every_queueing(rig: &Rig, shape: Shape, mut seeds: Range<u64>) -> Outcome {
     let machines = Machine::for_every_queueing(rig)?;
-    seeds.try_for_each(|seed| run(&machines, shape, seed))?;
+    seeds.try_for_each(|seed| run(&machines, shape, seed).map(drop))?;
     machines.iter().for_each(Machine::assert_empty);
     Ok(())
 }
@@ -80,10 +80,11 @@ impl Machine {
 type Step<T> = fn(&mut World<'_, T>) -> Outcome;
 
 /// Each kind of step, and its usual weight.
-fn steps<T: Real>() -> [(Step<T>, u32); 18] {
+fn steps<T: Real>() -> [(Step<T>, u32); 19] {
     [
         (arithmetic::map, 40),
         (arithmetic::copy, 8),
+        (arithmetic::fill, 3),
         (arithmetic::combination, 4),
         (arithmetic::list_of_sums, 3),
         (arithmetic::reduction, 6),
@@ -103,8 +104,8 @@ fn steps<T: Real>() -> [(Step<T>, u32); 18] {
     ]
 }
 
-/// Runs one program, with both element types on each context.
-pub fn run(machines: &[Machine], shape: Shape, seed: u64) -> Outcome {
+/// Runs one program, with both element types on each context. Returns the steps that it made.
+pub fn run(machines: &[Machine], shape: Shape, seed: u64) -> Outcome<usize> {
     let mut rng = Rng::with_seed(seed);
     // Leaving out some kinds of step lets the queue grow in ways that they would interrupt.
     let left_out = rng.choice([2, 5, 8]).expect("a choice");
@@ -128,7 +129,7 @@ pub fn run(machines: &[Machine], shape: Shape, seed: u64) -> Outcome {
             steps::<f64>()[index].0(&mut doubles)?;
         }
     }
-    doubles.finish()?;
-    singles.finish()?;
-    Ok(machines.iter().try_for_each(|machine| machine.ctx.set_queueing(machine.queueing))?)
+    let made = doubles.finish()? + singles.finish()?;
+    machines.iter().try_for_each(|machine| machine.ctx.set_queueing(machine.queueing))?;
+    Ok(made)
 }

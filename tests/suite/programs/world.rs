@@ -105,8 +105,10 @@ impl<'a, T: Real> World<'a, T> {
         Ok(world)
     }
 
-    /// Checks and drops the vectors one by one, while work on the others is still queued.
-    pub fn finish(mut self) -> Outcome {
+    /// Checks and drops the vectors one by one, while work on the others is still queued. Returns
+    /// the steps made before that.
+    pub fn finish(mut self) -> Outcome<usize> {
+        let made = self.history.len();
         while !self.slots.is_empty() {
             let index = self.any_slot();
             self.note(format!("check and remove v{index}"));
@@ -117,7 +119,7 @@ impl<'a, T: Real> World<'a, T> {
             self.slots.swap_remove(index);
         }
         self.history.clear();
-        Ok(())
+        Ok(made)
     }
 
     pub fn note(&mut self, step: String) {

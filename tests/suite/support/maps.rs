@@ -84,10 +84,11 @@ impl Map {
     }
 }
 
-/// `a x + b y`, with opposite coefficients factored out.
+/// `a x + b y`, with opposite coefficients factored out unless it is an axpy.
 #[inline]
 pub fn linear_sum<F: Float>(a: F, x: F, b: F, y: F) -> F {
-    if a == -b && !a.is_zero() && a.is_finite() { a * (x - y) } else { a.mul_add(x, b * y) }
+    let factors = a == -b && b != F::one() && !a.is_zero() && a.is_finite();
+    if factors { a * (x - y) } else { a.mul_add(x, b * y) }
 }
 
 /// `a x + y` for whole vectors: the step of every list operation.

@@ -4,6 +4,7 @@ pub mod data;
 pub mod maps;
 pub mod padded;
 pub mod pointers;
+pub mod ptx;
 pub mod reductions;
 
 use std::fmt::Debug;

@@ -1,0 +1,46 @@
+//! The pool and its statistics.
+
+use warpvec::{MemoryKind, NVector};
+
+use crate::harness::{Outcome, Rig, Suite, cases, setups};
+
+pub fn register(suite: &mut Suite) {
+    cases!(suite.group("pool").with(setups::KINDS) => statistics_follow_the_vectors);
+    cases!(suite.group("pool") => kinds_keep_their_own_memory, the_cache_is_bounded);
+}
+
+fn statistics_follow_the_vectors(rig: &Rig) -> Outcome {
+    let read = || {
+        let stats = rig.ctx.memory_stats();
+        (stats.live_bytes, stats.peak_bytes, stats.cached_bytes, stats.allocations)
+    };
+    let (mut kept, dropped) = (rig.zeros::<f64>(100)?, rig.zeros::<f32>(1000)?);
+    assert_eq!(read(), (4800, 4800, 0, 2));
+    drop(dropped);
+    assert_eq!(read(), (800, 4800, 4000, 2));
+    drop(rig.zeros::<f64>(500)?);
+    assert_eq!(read(), (800, 4800, 4000, 2));
+    kept.add_const(1.0)?;
+    rig.ctx.trim_memory()?;
+    assert_eq!((read(), kept.sum()?), ((800, 4800, 0, 2), 100.0));
+    Ok(())
+}
+
+fn kinds_keep_their_own_memory(rig: &Rig) -> Outcome {
+    let kinds = [MemoryKind::Device, MemoryKind::Pinned, MemoryKind::Managed];
+    for kind in kinds.repeat(2) {
+        NVector::<f64>::zeros_in(&rig.ctx, 100, kind)?;
+    }
+    let has_managed = rig.ctx.device().is_none_or(|device| device.concurrent_managed_access);
+    assert_eq!(rig.ctx.memory_stats().allocations, if has_managed { 3 } else { 2 });
+    Ok(())
+}
+
+fn the_cache_is_bounded(rig: &Rig) -> Outcome {
+    for growth in 0..100 {
+        rig.zeros::<f64>((1 << 20) + growth)?;
+    }
+    let stats = rig.ctx.memory_stats();
+    assert!(stats.cached_bytes < 128 << 20, "800 MiB that nothing can reuse left {stats:?}");
+    Ok(())
+}
