@@ -22,9 +22,15 @@ set_target_properties(warpvec_sundials PROPERTIES EXPORT_NAME sundials C_STANDAR
   INSTALL_RPATH_USE_LINK_PATH ON)
 export_declared_functions(warpvec_sundials ${PROJECT_SOURCE_DIR}/include/nvector/nvector_warpvec.h)
 
+# By its flags: naming the runtime's file makes CMake warn about the copy in a conda prefix.
+add_library(warpvec_openmp INTERFACE)
+target_link_libraries(warpvec_sundials PRIVATE warpvec_openmp)
 if(WARPVEC_OPENMP)
   find_package(OpenMP COMPONENTS C)
-  target_link_libraries(warpvec_sundials PRIVATE $<TARGET_NAME_IF_EXISTS:OpenMP::OpenMP_C>)
+  if(OpenMP_C_FOUND)
+    target_compile_options(warpvec_openmp INTERFACE "SHELL:${OpenMP_C_FLAGS}")
+    target_link_options(warpvec_openmp INTERFACE "SHELL:${OpenMP_C_FLAGS}")
+  endif()
 endif()
 
 # A plain -I, since CMake would pass an imported include directory as -isystem, and so perhaps after

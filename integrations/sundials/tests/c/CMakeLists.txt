@@ -19,7 +19,7 @@ endfunction()
 
 add_test_program(slots SOURCES slots.c)
 add_test_program(utilities SOURCES utilities.c)
-add_test_program(pointers SOURCES pointers.c LIBRARIES $<TARGET_NAME_IF_EXISTS:OpenMP::OpenMP_C>)
+add_test_program(pointers SOURCES pointers.c LIBRARIES warpvec_openmp)
 add_test_program(failures SOURCES failures.c LIBRARIES SUNDIALS::cvodes)
 add_test_program(ode SOURCES ode.c problem.c LIBRARIES SUNDIALS::cvodes SUNDIALS::arkode)
 add_test_program(algebraic SOURCES algebraic.c problem.c LIBRARIES SUNDIALS::idas SUNDIALS::kinsol)

@@ -22,7 +22,7 @@ typedef sunrealtype real;
 #define COUNT(array) ((int)(sizeof(array) / sizeof *(array)))
 
 /* Long enough that the CPU back end queues and uses its threads; not a whole number of tiles. */
-enum { LONG_LENGTH = 150001 };
+enum { LONG_LENGTH = 70001 };
 
 extern SUNContext sunctx;
 extern int on_gpu;
