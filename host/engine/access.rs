@@ -20,30 +20,37 @@ pub(crate) struct Lent<'a> {
 
 impl<'a> Lent<'a> {
     /// Looks at one operand, before the call has used any.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn note(&mut self, operand: Operand<'a>) {
+        if operand.buffer.short_in != 0 || operand.buffer.is_shared() {
+            self.note_unusual(operand);
+        }
+    }
+
+    fn note_unusual(&mut self, operand: Operand<'a>) {
         let buffer = operand.buffer;
         if buffer.short_in != 0 {
-            self.bytes.push(operand.bytes());
-        } else if let Some(mut sharing) = buffer.sharing_if_any()
-            && !sharing.loans.is_empty()
-            && operand.len > 0
+            return self.bytes.push(operand.bytes());
+        }
+        let mut sharing = buffer.sharing();
+        if sharing.loans.is_empty() || operand.len == 0 {
+            return;
+        }
+        self.bytes.push(buffer.region.bytes());
+        if sharing.is_lent_to(Location::Host) && buffer.context.is_gpu() {
+            self.on_host.push(buffer);
+        }
+        if sharing.loans.contains(&(Location::Host, true))
+            && let Some(mirror) = &mut sharing.mirror
         {
-            self.bytes.push(buffer.region.bytes());
-            if sharing.is_lent_to(Location::Host) && buffer.context.is_gpu() {
-                self.on_host.push(buffer);
-            }
-            if sharing.loans.contains(&(Location::Host, true))
-                && let Some(mirror) = &mut sharing.mirror
-            {
-                mirror.mark_written(buffer.region.bytes());
-            }
+            mirror.mark_written(buffer.region.bytes());
         }
     }
 }
 
 impl Engine {
     /// Launches the call's reductions, and the work that may not stay queued.
+    #[inline(always)]
     pub(crate) fn launch_what_is_due(&mut self, lent: &Lent) -> Result<()> {
         match self.queueing {
             Queueing::Off => self.settle(Demand::EVERYTHING),
@@ -53,6 +60,7 @@ impl Engine {
     }
 
     /// Brings the call's results to the host pointers that are out.
+    #[inline(always)]
     pub(crate) fn update_lent_hosts(&mut self, lent: &Lent) -> Result<()> {
         if lent.on_host.is_empty() {
             return Ok(());
@@ -155,6 +163,9 @@ impl Engine {
             }
             _ => {}
         }
+        if sharing.loans.is_empty() && sharing.mirror.is_none() {
+            buffer.mark_unshared();
+        }
     }
 
     /// Starts a copy on the stream.
@@ -168,21 +179,17 @@ impl Engine {
     }
 
     /// Uploads what only the mirror has, if the device will read it, and outdates what it will write.
-    #[inline]
+    #[inline(always)]
     pub(super) fn update_device(&mut self, operand: Operand, access: Access) -> Result<()> {
-        let mut sharing = operand.buffer.sharing_if_any();
-        match sharing.as_mut().and_then(|sharing| sharing.mirror.as_mut()) {
-            Some(mirror) if operand.len > 0 => self.leave_mirror(operand, mirror, access),
-            _ => Ok(()),
+        if operand.buffer.is_shared() && operand.len > 0 {
+            self.leave_mirror(operand, access)
+        } else {
+            Ok(())
         }
     }
 
-    fn leave_mirror(
-        &mut self,
-        operand: Operand,
-        mirror: &mut Mirror,
-        access: Access,
-    ) -> Result<()> {
+    fn leave_mirror(&mut self, operand: Operand, access: Access) -> Result<()> {
+        let Some(mirror) = &mut operand.buffer.sharing().mirror else { return Ok(()) };
         let bytes = operand.bytes();
         for ahead in mirror.ahead.overlapping(&bytes).filter(|_| access.reads()) {
             let (start, end) = (ahead.start.max(bytes.start), ahead.end.min(bytes.end));

@@ -27,6 +27,7 @@ pub(crate) struct Call<'a> {
 
 impl<'a> Call<'a> {
     /// Begins a call on `first` and `others` that makes `reductions` reductions.
+    #[inline(always)]
     pub(crate) fn begin(
         first: Operand<'a>,
         others: impl Iterator<Item = Operand<'a>> + Clone,
@@ -44,7 +45,7 @@ impl<'a> Call<'a> {
         Self::open(first, terms.iter().filter_map(Term::operand), reductions, false)
     }
 
-    #[inline]
+    #[inline(always)]
     fn open(
         first: Operand<'a>,
         others: impl Iterator<Item = Operand<'a>> + Clone,
@@ -78,6 +79,7 @@ impl<'a> Call<'a> {
     }
 
     /// `output = opcode(inputs, coefficients)`
+    #[inline(always)]
     pub(crate) fn map<const N: usize>(
         &mut self,
         (opcode, coefficients): (elementwise::Opcode, [f64; 2]),
@@ -95,6 +97,7 @@ impl<'a> Call<'a> {
     }
 
     /// `output = terms`
+    #[inline(always)]
     pub(crate) fn assign(&mut self, output: Operand, terms: &[Term]) -> Result<()> {
         match &mut self.engine {
             Some(engine) if self.extent.len > 0 => {
@@ -105,6 +108,7 @@ impl<'a> Call<'a> {
     }
 
     /// Asks for the call's next reduction.
+    #[inline(always)]
     pub(crate) fn reduce<const N: usize>(
         &mut self,
         opcode: reduction::Opcode,
@@ -119,6 +123,7 @@ impl<'a> Call<'a> {
     }
 
     /// Asks for a reduction over the values that `terms` leave.
+    #[inline(always)]
     pub(crate) fn reduce_terms(&mut self, opcode: reduction::Opcode, terms: &[Term]) -> Result<()> {
         let extent = self.extent;
         match &mut self.engine {
@@ -133,17 +138,19 @@ impl<'a> Call<'a> {
     }
 
     /// Ends a call that makes no reduction.
+    #[inline(always)]
     pub(crate) fn finish(self) -> Result<()> {
         self.finish_with(|_| ())
     }
 
     /// Ends a call that makes one reduction.
+    #[inline(always)]
     pub(crate) fn finish_one(self) -> Result<f64> {
         self.finish_with(|results| results[0])
     }
 
     /// Ends the call, and passes its reductions' results to `take`.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn finish_with<R>(mut self, take: impl FnOnce(&[f64]) -> R) -> Result<R> {
         let reduces = self.reductions > 0;
         match &mut self.engine {

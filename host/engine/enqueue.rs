@@ -1,6 +1,5 @@
 //! Puts expressions and reductions on the queue, and gets the reductions' results.
 
-use smallvec::SmallVec;
 use warpvec_kernels::program::{MAX_REDUCTIONS, MAX_VALUES};
 use warpvec_kernels::{elementwise, reduction};
 
@@ -22,6 +21,14 @@ pub(crate) enum Term<'a> {
 }
 
 impl<'a> Term<'a> {
+    #[inline]
+    fn inputs(&self) -> usize {
+        match self {
+            Self::Vector(_) => 0,
+            Self::Apply(opcode, _) => opcode.inputs(),
+        }
+    }
+
     #[inline]
     pub(crate) fn operand(&self) -> Option<Operand<'a>> {
         match *self {
@@ -90,6 +97,7 @@ impl Engine {
     }
 
     /// Runs whatever stands in the way of reading `terms`.
+    #[inline(always)]
     fn admit(&mut self, terms: &[Term]) -> Result<()> {
         if !self.queue.make_room(terms.len()) {
             self.settle(Demand::EVERYTHING)?;
@@ -103,24 +111,20 @@ impl Engine {
         Ok(())
     }
 
-    /// Adds `terms` to the graph, and returns the values that they leave, padded with zeros.
+    /// Adds `terms` to the graph, and returns the values that they leave, and padding.
+    #[inline(always)]
     fn evaluate<const N: usize>(&mut self, terms: &[Term]) -> [ValueId; N] {
-        fn padded<const N: usize>(values: &[ValueId]) -> [ValueId; N] {
-            std::array::from_fn(|index| values.get(index).copied().unwrap_or(0))
-        }
-        let mut stack = SmallVec::<[ValueId; MAX_TERMS]>::new();
+        let (mut stack, mut height) = ([0; MAX_TERMS + 1], 0);
         for term in terms {
-            let value = match *term {
+            stack[height - term.inputs()] = match *term {
                 Term::Vector(operand) => self.queue.read(operand.region()),
                 Term::Apply(opcode, coefficients) => {
-                    let first = stack.len() - opcode.inputs();
-                    let inputs = padded(&stack[first..]);
-                    stack.truncate(first);
-                    self.queue.compute(opcode, inputs, coefficients)
+                    let first = height - opcode.inputs();
+                    self.queue.compute(opcode, [stack[first], stack[first + 1]], coefficients)
                 }
             };
-            stack.push(value);
+            height = height - term.inputs() + 1;
         }
-        padded(&stack)
+        std::array::from_fn(|index| stack[index])
     }
 }

@@ -72,7 +72,7 @@ impl Engine {
     }
 
     /// Runs `work`, unless the device has faulted. An error sticks only if the stream has failed.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn checked<R>(&mut self, work: impl FnOnce(&mut Self) -> Result<R>) -> Result<R> {
         match &self.failure {
             Some(failure) => Err(failure.clone()),

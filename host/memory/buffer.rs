@@ -116,10 +116,19 @@ impl Buffer {
         self.sharing.lock()
     }
 
-    /// The sharing state, unless it has never been touched.
+    /// Whether the sharing state may be other than the default. Ask with the engine locked.
     #[inline]
-    pub(crate) fn sharing_if_any(&self) -> Option<MutexGuard<'_, Sharing>> {
-        self.is_shared.load(Relaxed).then(|| self.sharing.lock())
+    pub(crate) fn is_shared(&self) -> bool {
+        self.is_shared.load(Relaxed)
+    }
+
+    /// Takes note that the sharing state is the default again.
+    pub(crate) fn mark_unshared(&self) {
+        self.is_shared.store(false, Relaxed);
+    }
+
+    fn sharing_if_any(&self) -> Option<MutexGuard<'_, Sharing>> {
+        self.is_shared().then(|| self.sharing.lock())
     }
 
     /// Where the mirror at `mirror` keeps the byte that the device has at `address`.

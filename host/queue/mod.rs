@@ -40,14 +40,17 @@ impl Region {
         self.address..self.address + self.extent.bytes() as u64
     }
 
+    #[inline]
     pub(crate) fn overlaps(self, other: &Range<u64>) -> bool {
         self.address < other.end && other.start < self.bytes().end
     }
 
+    #[inline]
     fn is_within(self, other: &Range<u64>) -> bool {
         other.start <= self.address && self.bytes().end <= other.end
     }
 
+    #[inline]
     fn straddles(self, other: Self) -> bool {
         self.overlaps(&other.bytes()) && self != other
     }
@@ -122,6 +125,7 @@ impl Queue {
 
     /// Tries to make room for `values` more values and one write, without running anything. A
     /// write adds up to three stores, if it splits a constant.
+    #[inline]
     pub(crate) fn make_room(&mut self, values: usize) -> bool {
         if self.values.len() + values > MAX_VALUES || self.is_idle() {
             self.collect_garbage();
@@ -130,6 +134,7 @@ impl Queue {
     }
 
     /// Whether pending stores must run before `region` can be read or written.
+    #[inline]
     pub(crate) fn is_blocked(&self, region: Region) -> bool {
         self.pending.iter().any(|pending| {
             pending.region.straddles(region) && !self.is_constant_over(pending, region)
@@ -138,6 +143,7 @@ impl Queue {
 
     /// Whether queued work reads memory that overlaps `region` and is not the same. It must run
     /// before `region` can be written.
+    #[inline]
     pub(crate) fn is_read_askew(&self, region: Region) -> bool {
         let straddling = self.loads(|load| load.straddles(region));
         !straddling.is_empty() && straddling.meets(self.live())
@@ -150,16 +156,21 @@ impl Queue {
     }
 
     /// The present contents of `region`.
+    #[inline]
     pub(crate) fn read(&mut self, region: Region) -> ValueId {
         let covers =
             |pending: &&Pending| pending.region == region || self.is_constant_over(pending, region);
         if let Some(pending) = self.pending.iter().find(covers) {
             return pending.value;
         }
-        let loaded = self.loads(|load| load == region).iter().next();
-        loaded.unwrap_or_else(|| self.push(Source::Load(region)))
+        let loaded = self
+            .values
+            .iter()
+            .position(|value| matches!(value.source, Source::Load(load) if load == region));
+        loaded.map_or_else(|| self.push(Source::Load(region)), |id| id as ValueId)
     }
 
+    #[inline]
     pub(crate) fn compute(
         &mut self,
         opcode: elementwise::Opcode,
@@ -173,6 +184,7 @@ impl Queue {
     }
 
     /// Makes `value` the contents of `region`.
+    #[inline]
     pub(crate) fn write(&mut self, region: Region, value: ValueId) {
         let covering =
             self.pending.iter().position(|pending| region.is_within(&pending.region.bytes()));
@@ -234,16 +246,19 @@ impl Queue {
         matches!(self.value(id).source, Source::Compute { opcode: elementwise::Opcode::Fill, .. })
     }
 
+    #[inline]
     fn value(&self, id: ValueId) -> &Value {
         &self.values[usize::from(id)]
     }
 
+    #[inline]
     fn push(&mut self, source: Source) -> ValueId {
         let id = self.values.len() as ValueId;
         self.values.push(Value { source, needs: self.needs_of(&source, id) });
         id
     }
 
+    #[inline]
     fn needs_of(&self, source: &Source, id: ValueId) -> ValueSet {
         self.needed_by(source.inputs().iter().copied()).with(id)
     }
@@ -261,6 +276,7 @@ impl Queue {
     }
 
     /// The loads whose region passes `test`.
+    #[inline]
     fn loads(&self, test: impl Fn(Region) -> bool) -> ValueSet {
         ValueSet::matching(
             &self.values,

@@ -6,8 +6,9 @@ use crate::memory::Operand;
 use crate::{NVectorRef, Real};
 
 /// Long enough for a solver's usual lists to stay off the heap.
-pub(super) type List<Item> = SmallVec<[Item; 16]>;
+pub(super) type List<Item> = SmallVec<[Item; 12]>;
 
+#[inline(always)]
 pub(super) fn gather<Item>(list: impl IntoIterator<Item = Item>) -> List<Item> {
     list.into_iter().collect()
 }
@@ -25,10 +26,12 @@ pub(super) fn gather_rows<Item>(
     (items, lengths)
 }
 
+#[inline(always)]
 pub(super) fn inputs<'a, T: Real>(list: &'a [impl AsRef<NVectorRef<T>>]) -> List<Operand<'a>> {
     list.iter().map(|vector| vector.as_ref().operand()).collect()
 }
 
+#[inline(always)]
 pub(super) fn outputs<'a, T: Real>(list: &'a mut [impl AsMut<NVectorRef<T>>]) -> List<Operand<'a>> {
     list.iter_mut().map(|vector| vector.as_mut().operand()).collect()
 }
