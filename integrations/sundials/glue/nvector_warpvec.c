@@ -169,17 +169,19 @@ static int number_types_match(void) {
   return pivots[0] == 0 && pivots[1] == -1;
 }
 
-static int refuse_other_sundials(const char* call) {
+/* Why the loaded SUNDIALS cannot be used, or NULL. The Rust solvers call this too. */
+const char* warpvec_other_sundials(void) {
+  static _Thread_local char reason[200];
   int major = 0, minor = 0, patch = 0;
-  char label[64], reason[200];
+  char label[64];
   SUNDIALSGetVersionNumber(&major, &minor, &patch, label, sizeof label);
   const int same_layout = layout(major * 100 + minor) == layout(RELEASE);
-  if (same_layout && number_types_match()) return 0;
+  if (same_layout && number_types_match()) return NULL;
   snprintf(reason, sizeof reason,
            "built for SUNDIALS " SUNDIALS_VERSION ", but the loaded %d.%d.%d has another %s; "
            "rebuild libwarpvec_sundials against it",
            major, minor, patch, same_layout ? "precision or index width" : "N_Vector layout");
-  return warpvec_refuse(call, reason);
+  return reason;
 }
 
 /* ---- Constructors */
@@ -202,7 +204,8 @@ static N_Vector construct(const char* call, Origin origin, sunindextype n, sunre
   build.threads = (size_t)omp_get_max_threads();
   build.run_team = run_team;
 #endif
-  if (ctx == NULL ? warpvec_refuse(call, "the SUNContext is NULL") : refuse_other_sundials(call)) return NULL;
+  const char* refusal = ctx == NULL ? "the SUNContext is NULL" : warpvec_other_sundials();
+  if (refusal != NULL && warpvec_refuse(call, refusal)) return NULL;
   return warpvec_attach(warpvec_new_content(call, origin, n, data, &build), ctx);
 }
 

@@ -22,8 +22,11 @@ pub use abi::{Content, Handle};
 pub use failure::{Failure, Fault};
 
 /// SUNDIALS' `sunrealtype`.
-#[cfg(not(feature = "single-precision"))]
+#[cfg(feature = "solver")]
+pub type Real = sundials_sys::realtype;
+/// SUNDIALS' `sunrealtype`.
+#[cfg(not(any(feature = "solver", feature = "single-precision")))]
 pub type Real = f64;
 /// SUNDIALS' `sunrealtype`.
-#[cfg(feature = "single-precision")]
+#[cfg(all(not(feature = "solver"), feature = "single-precision"))]
 pub type Real = f32;

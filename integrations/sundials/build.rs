@@ -1,0 +1,27 @@
+//! With the `solver` feature, compiles the glue against the headers that sundials-sys used.
+
+fn main() {
+    println!("cargo::rerun-if-changed=glue");
+    println!("cargo::rerun-if-changed=include");
+    #[cfg(feature = "solver")]
+    compile_glue();
+}
+
+#[cfg(feature = "solver")]
+fn compile_glue() {
+    use std::env::{join_paths, var_os};
+    use std::path::PathBuf;
+
+    let path = |variable| var_os(variable).map(PathBuf::from);
+    // sundials-sys has a root only if it built its bundled copy.
+    let bundled = path("DEP_SUNDIALS_ROOT").map(|root| root.join("include"));
+    let ours = path("CARGO_MANIFEST_DIR").map(|root| root.join("include"));
+    let includes = [ours, bundled.or(path("SUNDIALS_INCLUDE_DIR"))].into_iter().flatten();
+
+    let joined = join_paths(includes.clone()).expect("the include paths hold no separator");
+    println!("cargo::metadata=include={}", joined.display());
+    cc::Build::new()
+        .files(["glue/nvector_warpvec.c", "glue/solver.c"])
+        .includes(includes)
+        .compile("warpvec_glue");
+}

@@ -1,0 +1,14 @@
+//! The safe interface to CVODE and ERKStep.
+
+mod callbacks;
+mod error;
+mod ffi;
+mod integrator;
+mod settings;
+mod statistics;
+mod stepping;
+
+pub use callbacks::NewtonSystem;
+pub use error::{Interrupt, Reason, SolveError};
+pub use statistics::Statistics;
+pub use stepping::Solver;

@@ -1,0 +1,51 @@
+//! Problems that several tests solve.
+
+use anyhow::Result;
+use warpvec::{Context, NVector, NVectorRef};
+use warpvec_sundials::{Interrupt, Solver};
+
+pub type Vector = NVectorRef<f64>;
+pub type Outcome = Result<(), Interrupt>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Method {
+    Stiff,
+    NonStiff,
+}
+
+impl Method {
+    /// A solver from `y0` at time 0.
+    pub fn solver<'a>(
+        self,
+        ctx: &Context,
+        y0: &[f64],
+        rhs: impl FnMut(f64, &Vector, &mut Vector) -> Outcome + 'a,
+    ) -> Result<Solver<'a>> {
+        let y0 = NVector::from_slice(ctx, y0)?;
+        Ok(match self {
+            Self::Stiff => Solver::stiff(0.0, &y0, rhs),
+            Self::NonStiff => Solver::non_stiff(0.0, &y0, rhs),
+        }?)
+    }
+}
+
+pub const DECAY_START: [f64; 3] = [1.0, 2.0, 3.0];
+
+/// `y' = -y`
+pub fn decay(_t: f64, y: &Vector, dy: &mut Vector) -> Outcome {
+    Ok(dy.scale_from(-1.0, y)?)
+}
+
+/// Checks that the solver's state belongs to its time.
+#[track_caller]
+pub fn assert_on_decay_curve(solver: &Solver) -> Result<()> {
+    let exact = DECAY_START.map(|y0| y0 * (-solver.time()).exp());
+    let error = distance(solver.state(), &exact)?;
+    assert!(error < 5e-5, "off by {error:e} at t = {}", solver.time());
+    Ok(())
+}
+
+/// The greatest difference; NaN if any is.
+pub fn distance(found: &Vector, expected: &[f64]) -> Result<f64> {
+    Ok((found - &NVector::from_slice(found.context(), expected)?).eval()?.max_norm()?)
+}
