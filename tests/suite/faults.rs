@@ -84,7 +84,10 @@ fn every_call_fails_after(rig: &Rig, crash: impl FnOnce(&NVector) -> Result<()>)
     let (x, mut z) = (rig.vector(&[3.0, 4.0])?, rig.vector(&[1.0, 2.0])?);
     let bystander = NVector::from_slice(&rig.sibling(Queueing::Auto)?, &[1.0])?;
     // Old results now lie in the scratch and in a mirror, where a careless call would find them.
-    assert_eq!((x.dot(&x)?, bystander.sum()?, z.host_read()?[0]), (25.0, 1.0, 1.0));
+    // The dot recurs often enough to be replayed.
+    for _ in 0..20 {
+        assert_eq!((x.dot(&x)?, bystander.sum()?, z.host_read()?[0]), (25.0, 1.0, 1.0));
+    }
 
     let fault = crash(&x).expect_err("the trap");
     assert!(matches!(fault, Error::Cuda { .. }), "{fault}");

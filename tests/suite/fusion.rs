@@ -4,7 +4,8 @@ use warpvec::{Access, Counters, Location, NVector, arrays};
 
 use crate::harness::setups::{DEFAULT, QUEUED, QUEUEINGS, UNQUEUED};
 use crate::harness::{Outcome, Rig, Suite, cases};
-use crate::support::data::{long, table, values};
+use crate::support::assert_holds;
+use crate::support::data::{MEDIUM, long, table, values};
 use crate::support::maps::Map;
 use crate::support::reductions::Reduction;
 
@@ -20,8 +21,9 @@ pub fn register(suite: &mut Suite) {
         reading_one_vector_leaves_other_work_queued,
         a_lent_vector_is_never_deferred,
         a_full_queue_launches_in_batches,
+        one_value_goes_to_many_vectors,
     );
-    cases!(suite.group("fusion").with(&[UNQUEUED]) => every_call_launches);
+    cases!(suite.group("fusion").with(&[UNQUEUED]) => every_call_launches, recurring_launches_get_new_arguments);
     cases!(suite.group("fusion").with(QUEUEINGS) =>
         a_list_of_reductions_waits_once, empty_vectors_launch_nothing, a_steady_loop_allocates_nothing);
 }
@@ -166,6 +168,33 @@ fn a_full_queue_launches_in_batches(rig: &Rig) -> Outcome {
         Ok(())
     })?;
     assert!(cost.launches <= 5 && cost.waits == 1, "{cost:?}");
+    Ok(())
+}
+
+/// Copies take no room among the values, so the limit on stores is reached first.
+fn one_value_goes_to_many_vectors(rig: &Rig) -> Outcome {
+    let mut x = rig.vector(&vec![1.0; MEDIUM])?;
+    (0..90).try_for_each(|_| x.add_const(1.0))?;
+    let copies = (0..200).map(|_| x.try_clone()).collect::<Result<Vec<_>, _>>()?;
+    rig.ctx.flush()?;
+    copies.iter().for_each(|copy| assert_eq!(copy.sum(), Ok(91.0 * MEDIUM as f64)));
+    Ok(())
+}
+
+/// The GPU replays the shapes that recur, and forgets some when there are many. Nothing waits in
+/// between, so earlier launches are still in flight when that happens.
+fn recurring_launches_get_new_arguments(rig: &Rig) -> Outcome {
+    let (shapes, stride) = (150, rig.ctx.stream_partitioning().block_size() as usize * 2);
+    let mut pair = [rig.zeros::<f64>(shapes * stride)?, rig.zeros(shapes * stride)?];
+    for blocks in 1..=shapes {
+        for step in 0..20 {
+            pair[step % 2].slice_mut(..blocks * stride)?.add_const(step as f64)?;
+        }
+    }
+    for (vector, gain) in pair.iter().zip([90, 100]) {
+        let expected = (0..vector.len()).map(|i| (gain * (shapes - i / stride)) as f64);
+        assert_holds(vector, &expected.collect::<Vec<_>>(), gain);
+    }
     Ok(())
 }
 

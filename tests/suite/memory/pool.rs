@@ -3,10 +3,13 @@
 use warpvec::{MemoryKind, NVector};
 
 use crate::harness::{Outcome, Rig, Suite, cases, setups};
+use crate::support::assert_holds;
+use crate::support::data::{long, values};
 
 pub fn register(suite: &mut Suite) {
     cases!(suite.group("pool").with(setups::KINDS) => statistics_follow_the_vectors);
-    cases!(suite.group("pool") => kinds_keep_their_own_memory, the_cache_is_bounded);
+    cases!(suite.group("pool") => 
+        kinds_keep_their_own_memory, the_cache_is_bounded, queued_work_outlives_a_trimmed_input);
 }
 
 fn statistics_follow_the_vectors(rig: &Rig) -> Outcome {
@@ -42,5 +45,14 @@ fn the_cache_is_bounded(rig: &Rig) -> Outcome {
     }
     let stats = rig.ctx.memory_stats();
     assert!(stats.cached_bytes < 128 << 20, "800 MiB that nothing can reuse left {stats:?}");
+    Ok(())
+}
+
+fn queued_work_outlives_a_trimmed_input(rig: &Rig) -> Outcome {
+    let model = values::<f64>(1, long::<f64>());
+    let clone = rig.vector(&model)?.try_clone()?;
+    rig.ctx.trim_memory()?;
+    assert_eq!(rig.ctx.memory_stats().cached_bytes, 0);
+    assert_holds(&clone, &model, "the clone of a dropped vector");
     Ok(())
 }

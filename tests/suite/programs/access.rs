@@ -171,16 +171,15 @@ fn visit_loan<T: Real>(world: &mut World<T>, part: Part, loan: usize) -> Outcome
 /// Changing the queueing leaves a CPU context with both short and queued vectors.
 pub fn housekeeping<T: Real>(world: &mut World<T>) -> Outcome {
     let queueing = world.choose(&[Queueing::Auto, Queueing::Always, Queueing::Off]);
-    let chore = world.choose(&["flush", "synchronize", "set_queueing", "set_queueing", "trim"]);
-    let trims = world.rng.u8(..10) == 0;
-    world.note(format!("{chore} ({queueing:?}, {trims})"));
+    let chore = world.choose(&["flush", "synchronize", "set_queueing", "trim"]);
+    world.note(format!("{chore} ({queueing:?})"));
     for machine in world.machines {
         match chore {
             "synchronize" => machine.ctx.synchronize()?,
             "set_queueing" if machine.queueing == Queueing::Auto => {
                 machine.ctx.set_queueing(queueing)?
             }
-            "trim" if trims => machine.ctx.trim_memory()?,
+            "trim" => machine.ctx.trim_memory()?,
             "flush" => machine.ctx.flush()?,
             _ => {}
         }

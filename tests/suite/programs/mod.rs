@@ -100,7 +100,7 @@ fn steps<T: Real>() -> [(Step<T>, u32); 19] {
         (access::guard_beside_work, 1),
         (access::lend_or_release, 2),
         (access::use_pointer, 3),
-        (access::housekeeping, 1),
+        (access::housekeeping, 2),
     ]
 }
 
