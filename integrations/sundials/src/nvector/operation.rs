@@ -1,6 +1,6 @@
 //! Runs an operation on `N_Vector`s: checks its operands, and makes a failure stick.
 
-use warpvec::{Error, NVector, NVectorViewMut};
+use warpvec::{Context, Error, NVector, NVectorViewMut};
 
 use super::Real;
 use super::abi::Handle;
@@ -47,13 +47,15 @@ pub(super) fn operate<R>(
     let (outputs, inputs) = (outputs.into_iter(), inputs.into_iter());
     let mut fault = None;
     if outputs.clone().all(is_usable) && inputs.clone().all(is_usable) {
-        match contain(|| Ok(body(Operands { copies: &[] })?)) {
+        match contain(
+            #[inline(always)]
+            || Ok(body(Operands { copies: &[] })?),
+        ) {
             Ok(result) => return Some(result),
             Err(met) => fault = Some(met),
         }
     }
-    let (outputs, inputs): (Vec<_>, Vec<_>) = (outputs.collect(), inputs.collect());
-    recover(call, &outputs, &inputs, fault, &mut body)
+    recover(call, &outputs.collect::<Vec<_>>(), &inputs.collect::<Vec<_>>(), fault, &mut { body })
 }
 
 #[inline(always)]
@@ -94,6 +96,13 @@ fn recover<R>(
     let has_output = outputs.iter().any(|output| output.state().is_ok());
     fail(if has_output { outputs } else { inputs }, call, fault);
     None
+}
+
+/// Runs the work queued on a vector's context. A failure is that work's, so it sticks.
+pub(super) fn drain(call: &str, v: Handle, run: fn(&Context) -> warpvec::Result<()>) -> Option<()> {
+    let family = &v.attempt(call, || v.state())?.family;
+    contain(|| Ok(run(&family.context)?)).map_err(|fault| fail(&[v], call, fault)).ok()?;
+    (!family.health.has_failed()).then_some(())
 }
 
 /// Fails the families of `vectors`, and prints why, once.

@@ -4,12 +4,12 @@ use std::ffi::{c_int, c_void};
 use std::ptr::null_mut;
 use std::slice::{from_raw_parts, from_raw_parts_mut};
 
-use warpvec::{Access, Location};
+use warpvec::{Access, Context, Location};
 
 use super::Real;
 use super::abi::{CUSTOM_ID, Handle, SERIAL_ID, status};
 use super::failure::{Fault, Result, contain};
-use super::operation::{fail, operate};
+use super::operation::{drain, fail, operate};
 use super::state::State;
 
 /// SUNDIALS' direct solvers take only the host vectors, and whoever sees that ID may use the serial
@@ -112,7 +112,7 @@ fn copy_explicitly(call: &'static str, v: Handle, to: Location) -> Option<()> {
     match v.attempt(call, || v.change_pointers(State::separate_host_array))? {
         // SAFETY: the array is the vector's own, or its setter was promised that it is long enough.
         Some(array) => unsafe { copy(call, v, array, to) },
-        None => operate(call, [], [v], |operands| operands.get(v).context().synchronize()),
+        None => drain(call, v, Context::synchronize),
     }
 }
 

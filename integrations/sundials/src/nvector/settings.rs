@@ -3,12 +3,12 @@
 use std::ffi::{c_char, c_int, c_void};
 use std::ptr::{null, null_mut};
 
-use warpvec::{Error, MemoryKind, Queueing};
+use warpvec::{Context, Error, MemoryKind, Queueing};
 
 use super::abi::{Handle, status};
 use super::contexts::SharedContext;
 use super::failure::{Fault, Result, latest_refusal};
-use super::operation::operate;
+use super::operation::drain;
 
 /// `WarpvecCounters`
 #[repr(C)]
@@ -96,14 +96,12 @@ unsafe extern "C" fn N_VGetCounters_Warpvec(v: Handle, out: *mut Counters) -> c_
 
 #[unsafe(no_mangle)]
 extern "C" fn N_VFlush_Warpvec(v: Handle) -> c_int {
-    status(operate("N_VFlush_Warpvec", [], [v], |operands| operands.get(v).context().flush()))
+    status(drain("N_VFlush_Warpvec", v, Context::flush))
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn N_VSynchronize_Warpvec(v: Handle) -> c_int {
-    status(operate("N_VSynchronize_Warpvec", [], [v], |operands| {
-        operands.get(v).context().synchronize()
-    }))
+    status(drain("N_VSynchronize_Warpvec", v, Context::synchronize))
 }
 
 #[unsafe(no_mangle)]

@@ -8,6 +8,7 @@ static void shape_is_reported(void) {
   v->ops->nvspace(v, &reals, &integers);
   CHECK(reals == 5 && integers == 1);
   CHECK(N_VBufSize(v, &bytes) == 0 && bytes == 5 * sizeof(real));
+  OK(N_VSynchronize_Warpvec(empty));
   CHECK(N_VGetArrayPointer(empty) == NULL && N_VGetError_Warpvec(empty) == NULL);
   CHECK(N_VMaxNorm(clone) == 0);
   CHECK((v->ops->nvgetdevicearraypointer != NULL) == on_gpu);
