@@ -8,6 +8,7 @@ use warpvec::{Result, arrays};
 use super::Real;
 use super::abi::{Handle, status};
 use super::failure::{in_mpi_job, refuse};
+use super::one_by_one;
 use super::operation::{Operands, operate};
 
 /// Runs `slot` with the counts, unless one is below 1.
@@ -69,6 +70,9 @@ unsafe extern "C" fn warpvec_linear_combination(
     counted("N_VLinearCombination", [count], |call, [n]| {
         // SAFETY: see the module.
         let (c, xs) = unsafe { (from_raw_parts(c, n), from_raw_parts(xs, n)) };
+        if one_by_one::suits(z) && !xs[1..].contains(&z) {
+            return one_by_one::linear_combination(c, xs, z);
+        }
         operate(call, [z], each(xs), |v| v.get(z).linear_combination(c, v.list(xs)))
     })
 }
@@ -85,6 +89,9 @@ unsafe extern "C" fn warpvec_scale_add_multi(
         // SAFETY: see the module.
         let (a, [ys, zs]) =
             unsafe { (from_raw_parts(a, n), [ys, zs].map(|list| from_raw_parts(list, n))) };
+        if one_by_one::suits(x) {
+            return one_by_one::scale_add_multi(a, x, ys, zs);
+        }
         operate(call, each(zs), each(ys).chain([x]), |v| {
             v.get(x).scale_add_multi(a, v.list(ys), v.list(zs))
         })
@@ -117,6 +124,9 @@ unsafe extern "C" fn warpvec_linear_sum_array(
     counted("N_VLinearSumVectorArray", [count], |call, [n]| {
         // SAFETY: see the module.
         let [xs, ys, zs] = [xs, ys, zs].map(|list| unsafe { from_raw_parts(list, n) });
+        if one_by_one::suits(zs[0]) {
+            return one_by_one::linear_sum(a, xs, b, ys, zs);
+        }
         operate(call, each(zs), each(xs).chain(each(ys)), |v| {
             arrays::linear_sum(a, v.list(xs), b, v.list(ys), v.list(zs))
         })
@@ -134,6 +144,9 @@ unsafe extern "C" fn warpvec_scale_array(
         // SAFETY: see the module.
         let (c, [xs, zs]) =
             unsafe { (from_raw_parts(c, n), [xs, zs].map(|list| from_raw_parts(list, n))) };
+        if one_by_one::suits(zs[0]) {
+            return one_by_one::scale(c, xs, zs);
+        }
         operate(call, each(zs), each(xs), |v| arrays::scale_from(c, v.list(xs), v.list(zs)))
     })
 }

@@ -12,6 +12,7 @@ mod contexts;
 mod failure;
 mod lifecycle;
 mod lists;
+mod one_by_one;
 mod operation;
 mod pointers;
 mod settings;

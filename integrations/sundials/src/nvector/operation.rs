@@ -59,7 +59,7 @@ pub(super) fn operate<R>(
 }
 
 #[inline(always)]
-fn is_usable(operand: Handle) -> bool {
+pub(super) fn is_usable(operand: Handle) -> bool {
     operand.state().is_ok_and(|state| !state.family.health.has_failed() && state.storage().is_ok())
 }
 

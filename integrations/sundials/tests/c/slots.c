@@ -146,6 +146,7 @@ static void check_all_cases(sunindextype n, Storage storage) {
 
 void run_tests(void) {
   check_all_cases(1, OWNED);
+  check_all_cases(101, MIXED);
   check_all_cases(LONG_LENGTH, OWNED);
-  for (Storage storage = OWNED; storage < STORAGE_KINDS; storage++) check_all_cases(1027, storage);
+  for (Storage storage = OWNED; storage < STORAGE_KINDS; storage++) check_all_cases(2051, storage);
 }

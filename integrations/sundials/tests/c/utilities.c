@@ -104,6 +104,23 @@ static void threads_do_not_change_the_bits(void) {
   N_VDestroy(x), N_VDestroy(y);
 }
 
+/* Short CPU vectors take lists entry by entry, and longer ones as one call. */
+static real after_lists(sunindextype n) {
+  real c[] = {0.1, -1, 0.7};
+  N_Vector v[] = {new_ramp(n), new_ramp(n), new_ramp(n)};
+  OK(N_VScaleVectorArray(3, c, v, v));
+  OK(N_VLinearCombination(3, c, v, v[0]));
+  OK(N_VScaleAddMulti(2, c + 1, v[0], v + 1, v + 1));
+  OK(N_VLinearSumVectorArray(2, 0.3, v + 1, -0.3, v, v + 1));
+  const real result = element(v[2], 96);
+  for (int j = 0; j < COUNT(v); j++) N_VDestroy(v[j]);
+  return result;
+}
+
+static void length_does_not_change_the_bits(void) {
+  CHECK(after_lists(100) == after_lists(5000) && after_lists(100) == after_lists(LONG_LENGTH));
+}
+
 void run_tests(void) {
   RUN(shape_is_reported);
   RUN(clones_inherit_the_table);
@@ -111,5 +128,6 @@ void run_tests(void) {
   RUN(empty_vectors_work);
   RUN(nan_reaches_every_norm);
   RUN(calls_fuse_until_a_pointer_is_out);
+  RUN(length_does_not_change_the_bits);
   RUN(threads_do_not_change_the_bits);
 }

@@ -1,0 +1,46 @@
+//! The list operations of a solver's every step, as single calls, for CPU vectors so short that
+//! gathering a list would cost more than the arithmetic. The bits are the same either way.
+
+use super::Real;
+use super::abi::Handle;
+use super::arithmetic::{warpvec_linear_sum, warpvec_scale};
+use super::operation::is_usable;
+
+const LONGEST: usize = 2048;
+
+#[inline]
+pub(super) fn suits(v: Handle) -> bool {
+    v.state().is_ok_and(|state| state.len <= LONGEST && !state.family.context.is_gpu())
+}
+
+/// `z` may be the first of `xs`, and no other.
+pub(super) fn linear_combination(c: &[Real], xs: &[Handle], z: Handle) -> Option<()> {
+    warpvec_scale(c[0], xs[0], z);
+    c.iter().zip(xs).skip(1).for_each(|(&c, &x)| warpvec_linear_sum(c, x, 1.0, z, z));
+    succeeded(&[z])
+}
+
+pub(super) fn scale_add_multi(a: &[Real], x: Handle, ys: &[Handle], zs: &[Handle]) -> Option<()> {
+    (0..zs.len()).for_each(|j| warpvec_linear_sum(a[j], x, 1.0, ys[j], zs[j]));
+    succeeded(zs)
+}
+
+pub(super) fn linear_sum(
+    a: Real,
+    xs: &[Handle],
+    b: Real,
+    ys: &[Handle],
+    zs: &[Handle],
+) -> Option<()> {
+    (0..zs.len()).for_each(|j| warpvec_linear_sum(a, xs[j], b, ys[j], zs[j]));
+    succeeded(zs)
+}
+
+pub(super) fn scale(c: &[Real], xs: &[Handle], zs: &[Handle]) -> Option<()> {
+    (0..zs.len()).for_each(|j| warpvec_scale(c[j], xs[j], zs[j]));
+    succeeded(zs)
+}
+
+fn succeeded(outputs: &[Handle]) -> Option<()> {
+    outputs.iter().all(|&output| is_usable(output)).then_some(())
+}
