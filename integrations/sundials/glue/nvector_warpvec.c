@@ -75,7 +75,9 @@ _Static_assert(offsetof(struct _N_VectorContent_Serial, data) == 2 * sizeof(suni
 RUST_SLOTS(DECLARE)
 
 /* Mirrors `Origin` and `Build` in src/nvector/lifecycle.rs. */
-typedef enum { NEW, EMPTY, CALLERS_HOST, CPU, DEVICE, MANAGED, PINNED, CALLERS_DEVICE, CALLERS_MANAGED } Origin;
+typedef enum {
+  NEW, EMPTY, CALLERS_HOST, CPU, DEVICE, MANAGED, PINNED, CALLERS_DEVICE, CALLERS_MANAGED
+} Origin;
 typedef void Job(void* state, size_t index);
 typedef struct {
   size_t index_bytes, threads;
@@ -158,7 +160,10 @@ N_Vector warpvec_attach(void* content, SUNContext ctx) {
 /* ---- The SUNDIALS that is loaded must be the one compiled against; its soname does not ensure that. */
 
 /* The first release with the same table. Nothing is assumed about releases after 7.9. */
-static int layout(int release) { return release >= 709 || release < 605 ? release : release < 700 ? 605 : 700; }
+static int layout(int release) {
+  if (release < 605 || release >= 709) return release;
+  return release < 700 ? 605 : 700;
+}
 
 /* No query gives the precision or the index width, so two small routines are made to show them. */
 static int number_types_match(void) {
@@ -197,7 +202,8 @@ static void run_team(size_t threads, size_t jobs, Job* job, void* state) {
 /* NULL unless the program is linked with MPI. */
 __attribute__((weak)) int MPI_Initialized(int* flag);
 
-static N_Vector construct(const char* call, Origin origin, sunindextype n, sunrealtype* data, SUNContext ctx) {
+static N_Vector construct(const char* call, Origin origin, sunindextype n, sunrealtype* data,
+                          SUNContext ctx) {
   Build build = {sizeof(sunindextype), 0, NULL, 0};
   if (MPI_Initialized != NULL) MPI_Initialized(&build.in_mpi_job);
 #ifdef _OPENMP
@@ -212,7 +218,9 @@ static N_Vector construct(const char* call, Origin origin, sunindextype n, sunre
 #define ALLOCATING(name, origin) \
   N_Vector name(sunindextype n, SUNContext ctx) { return construct(#name, origin, n, NULL, ctx); }
 #define WRAPPING(name, origin) \
-  N_Vector name(sunindextype n, sunrealtype* data, SUNContext ctx) { return construct(#name, origin, n, data, ctx); }
+  N_Vector name(sunindextype n, sunrealtype* data, SUNContext ctx) { \
+    return construct(#name, origin, n, data, ctx); \
+  }
 
 ALLOCATING(N_VNew_Warpvec, NEW)
 ALLOCATING(N_VNewEmpty_Warpvec, EMPTY)
