@@ -5,9 +5,21 @@ use std::fmt::Debug;
 use twofloat::TwoFloat;
 use warpvec::{NVectorRef, Real, Result};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[expect(non_camel_case_types, reason = "named after the methods")]
-pub enum Reduction {
+macro_rules! reductions {
+    ($($method:ident,)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        #[expect(non_camel_case_types, reason = "named after the methods")]
+        pub enum Reduction {
+            $($method,)*
+        }
+
+        impl Reduction {
+            pub const ALL: &[Self] = &[$(Self::$method),*];
+        }
+    };
+}
+
+reductions! {
     dot,
     sum,
     l1_norm,
@@ -42,22 +54,6 @@ impl Reference {
 }
 
 impl Reduction {
-    pub const ALL: &[Self] = &[
-        dot,
-        sum,
-        l1_norm,
-        norm,
-        wl2_norm,
-        wrms_norm,
-        wrms_norm_mask,
-        weighted_square_sum,
-        weighted_square_sum_mask,
-        max_norm,
-        min,
-        max,
-        min_quotient,
-    ];
-
     /// Makes the call. The largest number stands for `min_quotient`'s `None`.
     pub fn call<T: Real>(self, [x, w, id]: [&NVectorRef<T>; 3]) -> Result<T> {
         match self {
