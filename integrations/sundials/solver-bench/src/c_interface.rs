@@ -81,10 +81,8 @@ impl<'a> Program<'a> {
     pub fn solution(&self) -> Result<Vec<f64>> {
         let mut y = vec![0.0; self.problem.start.len()];
         // SAFETY: `y` has the vector's length.
-        ensure!(
-            unsafe { program_read(&self.objects, y.as_mut_ptr()) } == 0,
-            "cannot read C's result"
-        );
+        let flag = unsafe { program_read(&self.objects, y.as_mut_ptr()) };
+        ensure!(flag == 0, "cannot read the C program's result");
         Ok(y)
     }
 }

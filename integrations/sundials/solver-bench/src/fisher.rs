@@ -54,7 +54,10 @@ impl Fisher {
         // SAFETY: two vectors of the problem's length.
         match unsafe { self.launch(|launch| launch.read(u).overwrite(&mut *du)) } {
             Some(launched) => launched,
-            None => Ok(self.by_loop(&u.host_read()?, &mut du.host_overwrite()?)),
+            None => {
+                self.by_loop(&u.host_read()?, &mut du.host_overwrite()?);
+                Ok(())
+            }
         }
     }
 
