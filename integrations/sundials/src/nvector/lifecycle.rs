@@ -108,7 +108,13 @@ extern "C" fn warpvec_clone_content(v: Handle, with_memory: c_int) -> *mut Conte
         let (family, len) = v.state().map(|state| (state.family.clone(), state.len))?;
         if with_memory != 0 { State::zeros(family, len) } else { Ok(State::empty(family, len)) }
     };
-    v.attempt("N_VClone", clone).map_or(null_mut(), Content::allocate)
+    // SUNDIALS does not always survive a NULL clone, which safe Rust must not meet. A quiet family
+    // has failed by now, so nothing touches a clone that has no memory.
+    let stand_in = || {
+        let state = v.state().ok().filter(|state| state.family.health.is_quiet())?;
+        Some(State::empty(state.family.clone(), state.len))
+    };
+    v.attempt("N_VClone", clone).or_else(stand_in).map_or(null_mut(), Content::allocate)
 }
 
 #[unsafe(no_mangle)]

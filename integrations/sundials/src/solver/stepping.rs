@@ -168,6 +168,8 @@ impl<'a> Solver<'a> {
             self.start_afresh();
             match self.callbacks.abort.take() {
                 Some(Abort::Panic(panic)) => resume_unwind(panic),
+                // A callback that met a failed vector saw only the effect.
+                _ if matches!(error, SolveError::Vector(_)) => return Err(error),
                 Some(Abort::Error(error)) => return Err(error),
                 None => {}
             }
