@@ -256,7 +256,7 @@ impl Engine {
                 access.reads() && other.region().overlaps(&operand.bytes())
             };
             if !uses.iter().any(is_read) {
-                self.queue.discard(&operand.bytes(), None);
+                self.queue.discard(&operand.bytes());
             }
             current.push(operand.bytes());
             if access.writes() {

@@ -44,7 +44,7 @@ impl Engine {
         self.admit(terms)?;
         let (region, bytes) = (output.region(), [output.bytes()]);
         if self.queue.is_blocked(region) {
-            self.queue.discard(&bytes[0], Some(region));
+            self.queue.discard(&bytes[0]);
         }
         let current = if self.queue.is_blocked(region) { &bytes[..] } else { &[] };
         if !current.is_empty() || self.queue.is_read_askew(region) {

@@ -107,7 +107,7 @@ impl Engine {
             return;
         }
         let bytes = [region.bytes()];
-        self.queue.discard(&bytes[0], None);
+        self.queue.discard(&bytes[0]);
         match self.checked(|engine| engine.settle(Demand { current: &[], changing: &bytes })) {
             Err(_) if !self.has_failed() => self.stranded.push(storage),
             _ => self.free(storage),

@@ -149,10 +149,9 @@ impl Queue {
         !straddling.is_empty() && straddling.meets(self.live())
     }
 
-    /// Drops the pending stores that lie inside `bytes`, except one to `keep`.
-    pub(crate) fn discard(&mut self, bytes: &Range<u64>, keep: Option<Region>) {
-        self.pending
-            .retain(|pending| !pending.region.is_within(bytes) || Some(pending.region) == keep);
+    /// Drops the pending stores that lie inside `bytes`.
+    pub(crate) fn discard(&mut self, bytes: &Range<u64>) {
+        self.pending.retain(|pending| !pending.region.is_within(bytes));
     }
 
     /// The present contents of `region`.
@@ -188,7 +187,7 @@ impl Queue {
     pub(crate) fn write(&mut self, region: Region, value: ValueId) {
         let covering =
             self.pending.iter().position(|pending| region.is_within(&pending.region.bytes()));
-        if let Some(replaced) = covering.map(|index| self.pending.swap_remove(index)) {
+        if let Some(replaced) = covering.map(|index| self.pending.remove(index)) {
             // What is left of a constant stays pending.
             let (whole, part) = (replaced.region.bytes(), region.bytes());
             for rest in [whole.start..part.start, part.end..whole.end] {

@@ -3,6 +3,7 @@
 //! For short vectors launches cost more than memory, so a launch stores all that it can. For long
 //! ones a store is put off while the value is cheap to make again: it may never be needed.
 
+use std::cmp::Reverse;
 use std::ops::Range;
 
 use warpvec_kernels::program::MAX_VALUES;
@@ -11,7 +12,7 @@ use super::{Pending, Queue, Region, Source, ValueSet};
 use crate::real::Extent;
 
 /// The most instructions that are run again, rather than have their result stored.
-const CHEAP_INSTRUCTIONS: usize = 3;
+const CHEAP_INSTRUCTIONS: usize = 2;
 
 /// What must hold once the launches are made. Requested reductions always run.
 #[derive(Clone, Copy, Debug, Default)]
@@ -79,6 +80,9 @@ impl Queue {
     }
 
     /// The earliest value that must or should be stored as well. Sets the plan's homes.
+    ///
+    /// Of several vectors with one value it picks the last assigned: the others are mostly
+    /// temporaries, and stay pending as copies of it.
     fn another_store(&self, plan: &mut Plan, candidates: ValueSet, demand: Demand) -> Option<u8> {
         plan.homes = ValueSet::EMPTY;
         if plan.stored == candidates {
@@ -109,12 +113,19 @@ impl Queue {
 
         let (running, in_memory) = (self.running(plan), loads | housed);
         let value_of = |index: &u8| self.pending[usize::from(*index)].value;
+        // A launch without a reduction feeds a user's kernel, whose other inputs are wanted next.
+        let enough_shared = if self.requests.is_empty() { 1 } else { 2 };
         let wanted = |index: &u8| {
             let needs = needs[usize::from(value_of(index))];
-            let costly =
-                (needs & in_memory).len() > 1 || (needs - in_memory).len() > CHEAP_INSTRUCTIONS;
-            needs.meets(lost - housed) || (costly && running.contains(value_of(index)))
+            let sources = needs & in_memory;
+            let costly = sources.len() > 1 || (needs - sources).len() > CHEAP_INSTRUCTIONS;
+            let at_hand =
+                running.contains(value_of(index)) || (sources & running).len() >= enough_shared;
+            needs.meets(lost - housed) || (costly && at_hand)
         };
-        (candidates - plan.stored).iter().filter(wanted).min_by_key(value_of)
+        (candidates - plan.stored)
+            .iter()
+            .filter(wanted)
+            .min_by_key(|index| (value_of(index), Reverse(*index)))
     }
 }
