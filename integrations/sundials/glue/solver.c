@@ -2,10 +2,6 @@
 #include <arkode/arkode_erkstep.h>
 #include <cvode/cvode.h>
 
-#if SUNDIALS_VERSION_MAJOR * 100 + SUNDIALS_VERSION_MINOR >= 701
-#define HAS_NO_INTERPOLANT
-#endif
-
 /* What src/solver takes for granted. */
 _Static_assert(SUN_PREC_NONE == 0 && SUN_PREC_RIGHT == 2, "preconditioning sides");
 _Static_assert(ARK_ONE_STEP == CV_ONE_STEP && ARK_TOO_MUCH_ACC == CV_TOO_MUCH_ACC &&
@@ -40,11 +36,38 @@ int warpvec_capture_messages(SUNContext ctx, void* memory, int is_cvode, void* s
 #endif
 }
 
+/* Tsitouras' 5(4) pair, which older releases lack. Its last stage is at the new state, so a step
+ * ends only where the right-hand side is content. */
+static int set_tsitouras_table(void* memory) {
+  enum { STAGES = 7 };
+  sunrealtype times[STAGES] = {0, 0.161, 0.327, 0.9, 0.9800255409045097, 1, 1};
+  sunrealtype weights[STAGES][STAGES] = {
+      {0},
+      {0.161},
+      {-0.008480655492356989, 0.335480655492357},
+      {2.8971530571054935, -6.359448489975075, 4.3622954328695815},
+      {5.325864828439257, -11.748883564062828, 7.4955393428898365, -0.09249506636175525},
+      {5.86145544294642, -12.92096931784711, 8.159367898576159, -0.071584973281401, -0.028269050394068383},
+      {0.09646076681806523, 0.01, 0.4798896504144996, 1.379008574103742, -3.290069515436081, 2.324710524099774}};
+  sunrealtype embedded[STAGES] = {0.09468075576583945, 0.009183565540343254, 0.4877705284247616, 1.234297566930479,
+                                  -2.7077123499835256, 1.866628418170587,    1.0 / 66};
+  ARKodeButcherTable table =
+      ARKodeButcherTable_Create(STAGES, 5, 4, times, (sunrealtype*)weights, weights[STAGES - 1], embedded);
+  const int flag = ERKStepSetTable(memory, table);
+  ARKodeButcherTable_Free(table);
+  return flag;
+}
+
 /* Steps end on the output times, so ERKStep need not spend passes on dense output. */
-int warpvec_drop_interpolant(void* memory) {
-#ifdef HAS_NO_INTERPOLANT
+static int drop_interpolant(void* memory) {
+#if SUNDIALS_VERSION_MAJOR * 100 + SUNDIALS_VERSION_MINOR >= 701
   return ARKodeSetInterpolantType(memory, ARK_INTERP_NONE);
 #else
   return ERKStepSetInterpolantDegree(memory, 1);
 #endif
+}
+
+int warpvec_configure_erkstep(void* memory) {
+  const int flag = set_tsitouras_table(memory);
+  return flag != 0 ? flag : drop_interpolant(memory);
 }

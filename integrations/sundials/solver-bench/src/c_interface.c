@@ -2,6 +2,7 @@
  * kernel. The settings are those that the Rust solvers choose. */
 #include <arkode/arkode_erkstep.h>
 #include <cvode/cvode.h>
+#include <math.h>
 #include <nvector/nvector_warpvec.h>
 #include <sunlinsol/sunlinsol_spgmr.h>
 
@@ -18,7 +19,7 @@ typedef struct {
   N_Vector start, y;
 } Program;
 
-int warpvec_drop_interpolant(void* memory);
+int warpvec_configure_erkstep(void* memory);
 
 static int rhs(sunrealtype t, N_Vector u, N_Vector du, void* data) {
   (void)t;
@@ -47,12 +48,31 @@ static long solve_stiff(Program* p, Task* task) {
   return steps;
 }
 
+/* The estimate that the Rust solver makes, so that both take the same steps. */
+static sunrealtype first_step(Program* p, Task* task) {
+  N_Vector* scratch = N_VCloneVectorArray(3, p->y);
+  N_Vector weights = scratch[0], rate = scratch[1], change = scratch[2];
+  N_VScale(task->tolerance, p->start, weights);
+  N_VAbs(weights, weights);
+  N_VAddConst(weights, task->tolerance, weights);
+  N_VInv(weights, weights);
+  rhs(0, p->start, rate, task);
+  const sunrealtype size = N_VWrmsNorm(p->start, weights), speed = N_VWrmsNorm(rate, weights);
+  const sunrealtype longest = 0.1 * task->end, probe = fmin(0.01 * size / speed, longest);
+  N_VLinearSum(1, p->start, probe, rate, p->y);
+  rhs(probe, p->y, change, task);
+  N_VLinearSum(-1, rate, 1, change, change);
+  const sunrealtype acceleration = N_VWrmsNorm(change, weights) / probe;
+  N_VDestroyVectorArray(scratch, 3);
+  return fmin(fmin(pow(0.01 / fmax(speed, acceleration), 0.2), 100 * probe), longest);
+}
+
 static long solve_non_stiff(Program* p, Task* task) {
   long steps = -1;
   sunrealtype t;
   void* memory = ERKStepCreate(rhs, 0, p->start, p->ctx);
-  if (!(ERKStepSetUserData(memory, task) || ERKStepSetTableName(memory, "ARKODE_DORMAND_PRINCE_7_4_5") ||
-        warpvec_drop_interpolant(memory) || ERKStepSStolerances(memory, task->tolerance, task->tolerance) ||
+  if (!(ERKStepSetUserData(memory, task) || ERKStepSetInitStep(memory, first_step(p, task)) ||
+        warpvec_configure_erkstep(memory) || ERKStepSStolerances(memory, task->tolerance, task->tolerance) ||
         ERKStepSetStopTime(memory, task->end)) &&
       ERKStepEvolve(memory, task->end, p->y, &t, ARK_NORMAL) >= 0)
     ERKStepGetNumSteps(memory, &steps);

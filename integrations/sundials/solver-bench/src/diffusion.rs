@@ -1,7 +1,7 @@
 //! Diffusion on the CPU, beside diffsol's explicit solver, at equal error.
 //!
-//! Both use a seven-stage 5(4) pair: Dormand-Prince here, and Tsitouras in diffsol. diffsol gets its
-//! fastest configuration; warpvec gets a tolerance at which its error is no greater.
+//! Both use Tsitouras' 5(4) pair. diffsol gets its fastest configuration; warpvec gets a tolerance
+//! at which its error is no greater.
 
 use std::f64::consts::PI;
 use std::time::Duration;

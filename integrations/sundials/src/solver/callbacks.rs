@@ -57,13 +57,36 @@ impl<'a> Callbacks<'a> {
         }
     }
 
-    /// Runs a closure, and gives its outcome as SUNDIALS expects it.
-    fn call(&self, t: Real, closure: impl FnOnce() -> Result<Outcome, SolveError>) -> c_int {
+    /// Calls the right-hand side, and returns SUNDIALS' flag for its outcome.
+    pub fn evaluate(&self, t: Real, y: &Vector, dy: &mut Vector) -> c_int {
+        self.call(t, dy, |dy| {
+            self.calls.borrow_mut().rhs_evaluations += 1;
+            self.rhs.borrow_mut()(t, y, dy)
+        })
+    }
+
+    fn precondition(&self, system: NewtonSystem, r: &Vector, z: &mut Vector) -> c_int {
+        self.call(system.t, z, |z| {
+            self.calls.borrow_mut().preconditioner_solves += 1;
+            let mut solve = self.preconditioner.borrow_mut();
+            solve.as_mut().expect("it is registered only if there is one")(system, r, z)
+        })
+    }
+
+    /// Runs a closure on an output of zeros, in place of the old values that SUNDIALS leaves there.
+    /// The zeros are only queued, so those that the closure overwrites never reach memory.
+    fn call(
+        &self,
+        t: Real,
+        output: &mut Vector,
+        closure: impl FnOnce(&mut Vector) -> Outcome,
+    ) -> c_int {
         self.retry_time.set(None);
         if self.abort.borrow().is_some() {
             return -1;
         }
-        let abort = match catch_unwind(AssertUnwindSafe(closure)) {
+        let run = || output.fill(0.0).map(|()| closure(output));
+        let abort = match catch_unwind(AssertUnwindSafe(run)) {
             Ok(Ok(Ok(()))) => return 0,
             Ok(Ok(Err(Interrupt::Retry))) => {
                 self.calls.borrow_mut().retries += 1;
@@ -71,7 +94,7 @@ impl<'a> Callbacks<'a> {
                 return 1;
             }
             Ok(Ok(Err(Interrupt::Fail(error)))) => Abort::Error(SolveError::Closure(error)),
-            Ok(Err(error)) => Abort::Error(error),
+            Ok(Err(error)) => Abort::Error(error.into()),
             Err(panic) => Abort::Panic(panic),
         };
         self.abort.replace(Some(abort));
@@ -86,17 +109,11 @@ pub(super) unsafe fn input<'a>(vector: N_Vector) -> Result<&'a Vector, SolveErro
     Ok(unsafe { Handle::from_raw(vector.cast()).vector() }.map_err(SolveError::from_fault)?)
 }
 
-/// The vector, set to zero: SUNDIALS leaves old values in it. The zeros are only queued, so those
-/// that the closure overwrites never reach memory.
-///
 /// # Safety
 /// `vector` must be a live `N_Vector` that nothing else uses during `'a`.
 unsafe fn output<'a>(vector: N_Vector) -> Result<NVectorViewMut<'a, Real>, SolveError> {
     // SAFETY: the caller's duty.
-    let view = unsafe { Handle::from_raw(vector.cast()).vector_mut() };
-    let mut view = view.map_err(SolveError::from_fault)?;
-    view.fill(0.0)?;
-    Ok(view)
+    unsafe { Handle::from_raw(vector.cast()).vector_mut() }.map_err(SolveError::from_fault)
 }
 
 pub(super) unsafe extern "C" fn rhs(
@@ -105,14 +122,12 @@ pub(super) unsafe extern "C" fn rhs(
     dy: N_Vector,
     data: *mut c_void,
 ) -> c_int {
-    // SAFETY: the integrator keeps its user data alive.
-    let callbacks = unsafe { &*data.cast::<Callbacks>() };
-    callbacks.call(t, || {
-        callbacks.calls.borrow_mut().rhs_evaluations += 1;
-        // SAFETY: SUNDIALS passes two distinct vectors, and waits for this call.
-        let (y, mut dy) = unsafe { (input(y)?, output(dy)?) };
-        Ok(callbacks.rhs.borrow_mut()(t, y, &mut dy))
-    })
+    // SAFETY: the integrator keeps its user data alive. SUNDIALS passes two distinct vectors.
+    match unsafe { (&*data.cast::<Callbacks>(), input(y), output(dy)) } {
+        (callbacks, Ok(y), Ok(mut dy)) => callbacks.evaluate(t, y, &mut dy),
+        // A vector has no memory, and its family holds the reason.
+        _ => -1,
+    }
 }
 
 pub(super) unsafe extern "C" fn precondition(
@@ -126,16 +141,13 @@ pub(super) unsafe extern "C" fn precondition(
     _side: c_int,
     data: *mut c_void,
 ) -> c_int {
-    // SAFETY: as in `rhs`.
-    let callbacks = unsafe { &*data.cast::<Callbacks>() };
-    callbacks.call(t, || {
-        callbacks.calls.borrow_mut().preconditioner_solves += 1;
-        // SAFETY: `z` is a work vector of GMRES, distinct from the others.
-        let (y, r, mut z) = unsafe { (input(y)?, input(r)?, output(z)?) };
-        let mut solve = callbacks.preconditioner.borrow_mut();
-        let solve = solve.as_mut().expect("it is registered only if there is one");
-        Ok(solve(NewtonSystem { t, y, gamma }, r, &mut z))
-    })
+    // SAFETY: as in `rhs`; `z` is a work vector of GMRES, distinct from the others.
+    match unsafe { (&*data.cast::<Callbacks>(), input(y), input(r), output(z)) } {
+        (callbacks, Ok(y), Ok(r), Ok(mut z)) => {
+            callbacks.precondition(NewtonSystem { t, y, gamma }, r, &mut z)
+        }
+        _ => -1,
+    }
 }
 
 #[unsafe(no_mangle)]

@@ -24,10 +24,9 @@ unsafe extern "C" {
         is_cvode: c_int,
         sink: *mut c_void,
     ) -> c_int;
-    pub fn warpvec_drop_interpolant(memory: Memory) -> c_int;
+    pub fn warpvec_configure_erkstep(memory: Memory) -> c_int;
 
     pub fn ERKStepCreate(rhs: CVRhsFn, t: Real, y: N_Vector, context: SUNContext) -> Memory;
-    pub fn ERKStepSetTableName(memory: Memory, name: *const c_char) -> c_int;
     fn ERKStepSetUserData(memory: Memory, data: *mut c_void) -> c_int;
     fn ERKStepSStolerances(memory: Memory, relative: Real, absolute: Real) -> c_int;
     fn ERKStepSVtolerances(memory: Memory, relative: Real, absolute: N_Vector) -> c_int;

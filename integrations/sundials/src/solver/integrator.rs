@@ -119,16 +119,13 @@ impl<'a> Integrator<'a> {
     }
 
     fn create_erkstep(&mut self, t: Real) -> Result<()> {
-        // Its last stage is at the new state, so a step ends only where the closure is content.
-        let table = c"ARKODE_DORMAND_PRINCE_7_4_5";
         // SAFETY: as in `new`.
         unsafe {
             self.adopt(
                 ffi::ERKStepCreate(Some(callbacks::rhs), t, self.work, self.context),
                 false,
             )?;
-            self.check(ffi::ERKStepSetTableName(self.memory, table.as_ptr()))?;
-            self.check(ffi::warpvec_drop_interpolant(self.memory))
+            self.check(ffi::warpvec_configure_erkstep(self.memory))
         }
     }
 

@@ -3,6 +3,7 @@
 mod callbacks;
 mod error;
 mod ffi;
+mod first_step;
 mod integrator;
 mod settings;
 mod statistics;

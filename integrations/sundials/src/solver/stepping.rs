@@ -13,7 +13,7 @@ use super::callbacks::{Abort, Callbacks};
 use super::error::{Result, require};
 use super::integrator::Integrator;
 use super::settings::{Method, Settings};
-use super::{Interrupt, SolveError, Statistics};
+use super::{Interrupt, SolveError, Statistics, first_step};
 use crate::nvector::Real;
 
 /// How often one non-stiff step is retried, and by how much it shrinks each time. Both are CVODE's.
@@ -61,8 +61,8 @@ impl<'a> Solver<'a> {
         Self::new(Method::Stiff, t0, y0, Callbacks::new(Box::new(rhs)))
     }
 
-    /// A solver for non-stiff problems, from a copy of `y0` at `t0`: ERKStep with the
-    /// Dormand-Prince 5(4) pair.
+    /// A solver for non-stiff problems, from a copy of `y0` at `t0`: ERKStep with
+    /// Tsitouras' 5(4) Runge-Kutta pair.
     pub fn non_stiff(
         t0: Real,
         y0: &NVectorRef<Real>,
@@ -168,8 +168,6 @@ impl<'a> Solver<'a> {
             self.start_afresh();
             match self.callbacks.abort.take() {
                 Some(Abort::Panic(panic)) => resume_unwind(panic),
-                // A callback that met a failed vector saw only the effect.
-                _ if matches!(error, SolveError::Vector(_)) => return Err(error),
                 Some(Abort::Error(error)) => return Err(error),
                 None => {}
             }
@@ -182,15 +180,21 @@ impl<'a> Solver<'a> {
         }
     }
 
-    fn attempt(&mut self, end: Real, first_step: Option<Real>) -> Result<()> {
+    fn attempt(&mut self, end: Real, mut first_step: Option<Real>) -> Result<()> {
         let integrator = match &mut self.integrator {
             Some(integrator) => integrator,
-            vacant => vacant.insert(Integrator::new(
-                &self.settings,
-                self.callbacks.clone(),
-                (self.time, &self.state),
-                first_step,
-            )?),
+            vacant => {
+                let start = (self.time, &*self.state);
+                if first_step.is_none() && self.settings.method == Method::NonStiff {
+                    first_step = first_step::estimate(&self.settings, &self.callbacks, start, end)?;
+                }
+                vacant.insert(Integrator::new(
+                    &self.settings,
+                    self.callbacks.clone(),
+                    start,
+                    first_step,
+                )?)
+            }
         };
         let (time, state) = integrator.step(end)?;
         if self.callbacks.abort.borrow().is_some() {

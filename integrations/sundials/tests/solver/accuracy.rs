@@ -27,6 +27,13 @@ pub fn errors_shrink_with_the_tolerance(ctx: &Context, method: Method) -> Result
     Ok(())
 }
 
+pub fn a_smooth_problem_takes_few_steps(ctx: &Context, method: Method) -> Result<()> {
+    let mut solver = method.solver(ctx, &DECAY_START, decay)?;
+    solver.set_tolerances(1e-6, 1e-6)?.advance_to(1.0)?;
+    assert!(solver.statistics().steps <= 7, "{:?}", solver.statistics());
+    assert_on_decay_curve(&solver)
+}
+
 pub fn robertson_matches_published_values(ctx: &Context, method: Method) -> Result<()> {
     let mut solver = method.solver(ctx, &[1.0, 0.0, 0.0], |_t, y, dy| {
         let y = y.host_read()?;

@@ -16,6 +16,7 @@ type Open = fn() -> warpvec::Result<Context>;
 
 const BOTH: &[Method] = &[Method::Stiff, Method::NonStiff];
 const STIFF: &[Method] = &[Method::Stiff];
+const NON_STIFF: &[Method] = &[Method::NonStiff];
 
 macro_rules! cases {
     ($($module:ident::$name:ident for $methods:ident),* $(,)?) => {
@@ -25,6 +26,7 @@ macro_rules! cases {
 
 const CASES: &[Case] = cases![
     accuracy::errors_shrink_with_the_tolerance for BOTH,
+    accuracy::a_smooth_problem_takes_few_steps for NON_STIFF,
     accuracy::robertson_matches_published_values for STIFF,
     accuracy::vector_tolerances_guard_small_components for BOTH,
     accuracy::a_stencil_agrees_with_the_cpu_and_the_exact_solution for BOTH,
