@@ -49,7 +49,7 @@ pub enum SolveError {
         /// SUNDIALS' own words.
         message: String,
     },
-    /// [`Solver::max_steps`](crate::Solver::max_steps) did not reach the time asked for.
+    /// The [step limit](crate::Solver::set_max_steps) ran out before the time asked for.
     #[error("{steps} steps reached only t = {time}: the problem may be stiff, or need more steps")]
     TooManySteps {
         /// The limit.
