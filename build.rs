@@ -12,8 +12,11 @@ fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-env-changed=WARPVEC_UPDATE_PTX");
     let update = env::var_os("WARPVEC_UPDATE_PTX").is_some_and(|value| value == "1");
     let out_dir = PathBuf::from(env::var("OUT_DIR")?);
-    let kernels =
-        KernelBuilder::new(env::var("DEP_WARPVEC_KERNELS_CRATE_DIR")?).feature("program-kernels");
+    let kernels = KernelBuilder::new(env::var("DEP_WARPVEC_KERNELS_CRATE_DIR")?)
+        .feature("program-kernels")
+        // A jump table is a cache miss in every launch, and unrolled loops are more code to fetch.
+        .rustc_flag("-Cjump-tables=no")
+        .rustc_flag("-Cllvm-args=-unroll-runtime=false");
     let variants = [
         ("sm_70.ptx", kernels.clone().feature("direct-kernels")),
         // Only the program kernels gain from a newer instruction.

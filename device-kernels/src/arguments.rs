@@ -10,18 +10,18 @@ pub struct Sweep {
     pub origin: u64,
     /// From one block's tile to the next block's, in packs; negative to go backwards.
     pub tile_step: i64,
+    /// From one of a block's tiles to its next.
+    pub grid_step: i64,
 }
 
 impl Sweep {
     /// The sweep over `packs` packs.
     #[inline]
-    pub fn new(packs: usize, block_size: u32, backwards: bool) -> Self {
-        let (tile, last_pack) = (u64::from(block_size), packs.saturating_sub(1) as u64);
-        if backwards {
-            Self { origin: last_pack / tile * tile, tile_step: -(tile as i64) }
-        } else {
-            Self { origin: 0, tile_step: tile as i64 }
-        }
+    pub fn new(packs: usize, grid_size: u32, block_size: u32, backwards: bool) -> Self {
+        let (tile, last_pack) = (i64::from(block_size), packs.saturating_sub(1) as i64);
+        let (origin, tile_step) =
+            if backwards { (last_pack / tile * tile, -tile) } else { (0, tile) };
+        Self { origin: origin as u64, tile_step, grid_step: tile_step * i64::from(grid_size) }
     }
 }
 

@@ -128,22 +128,22 @@ pub struct Header {
     pub sweep: Sweep,
     /// Where the reductions' results go.
     pub scratch: ReduceScratch,
+    /// The tiles that start below this pack are whole, and aligned in every vector.
+    pub wide_packs: u64,
     /// The number of loads; load `i` fills slot `i`.
-    pub loads: u16,
+    pub loads: u32,
     /// The number of instructions.
-    pub instructions: u16,
+    pub instructions: u32,
     /// The number of reductions.
-    pub reductions: u16,
+    pub reductions: u32,
     /// The number of stores.
-    pub stores: u16,
-    /// The slots that one pack needs.
-    pub slots: u16,
-    /// The packs that a thread loads before it works on the first.
-    pub depth: u16,
+    pub stores: u32,
     /// The threads that have slots at one time. The rest of the block waits its turn.
-    pub seats: u16,
-    /// Non-zero if every address is aligned to a pack.
-    pub aligned: u16,
+    pub seats: u32,
+    /// The packs that a thread has room for in a slot: 1 or 2.
+    pub depth: u32,
+    /// The size of a slot: `depth` packs for each seat.
+    pub slot_bytes: u32,
 }
 
 /// A program as one kernel argument: loads, instructions, reductions, then stores.
@@ -157,7 +157,7 @@ pub struct Encoded<const WORDS: usize> {
 }
 
 /// The capacity of the kernel for most programs: a smaller argument launches sooner.
-pub const SHORT_WORDS: usize = 54;
+pub const SHORT_WORDS: usize = 51;
 /// The capacity that holds any program.
 pub const LONG_WORDS: usize =
     (MAX_VALUES + 1) * Instruction::WORDS + MAX_REDUCTIONS * Reduction::WORDS + MAX_STORES;

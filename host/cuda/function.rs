@@ -14,6 +14,8 @@ use crate::{LaunchShape, Result};
 
 /// A graph costs about as much to make as this many launches through it save.
 const LAUNCHES_BEFORE_GRAPH: u32 = 16;
+/// A larger launch hides the host's time, and the GPU starts it sooner without a graph.
+const MAX_GRAPH_THREADS: u64 = 1 << 18;
 /// The shapes remembered for one kernel.
 const MAX_SHAPES: usize = 128;
 
@@ -78,7 +80,9 @@ impl Function {
         };
         let (_bound, stream) = (self.module.stream.bind()?, self.module.stream.raw());
         let usage = usage_of(&mut self.shapes, shape);
-        if let Usage::Launches(count) = usage {
+        if let Usage::Launches(count) = usage
+            && u64::from(grid_size) * u64::from(block_size) <= MAX_GRAPH_THREADS
+        {
             *count += 1;
             if *count == LAUNCHES_BEFORE_GRAPH {
                 // SAFETY: the caller's duty. If no graph can be made, plain launches still work.

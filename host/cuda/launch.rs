@@ -13,10 +13,6 @@ use crate::queue::Program;
 use crate::{LaunchShape, Result};
 
 const WARP: u32 = 32;
-/// The loads that a thread of a fused program should have in flight, to fill the memory bus.
-const LOADS_IN_FLIGHT: u32 = 4;
-/// The shared memory that the driver keeps for itself in each block.
-const RESERVED_SHARED_BYTES: u32 = 1024;
 
 pub(crate) struct Gpu {
     pub stream: Stream,
@@ -55,7 +51,12 @@ impl Gpu {
         let len = program.extent.len as u64;
         // A reduction's order is fixed. It goes backwards because users' kernels go forwards.
         self.swept_backwards = scratch.is_some() || !self.swept_backwards;
-        let sweep = Sweep::new(program.extent.packs(), shape.block_size, self.swept_backwards);
+        let sweep = Sweep::new(
+            program.extent.packs(),
+            shape.grid_size,
+            shape.block_size,
+            self.swept_backwards,
+        );
         let results = scratch
             .as_ref()
             .map(|scratch| scratch.argument(shape.grid_size, true))
@@ -95,7 +96,7 @@ impl Gpu {
                 }
                 _ => {
                     let (header, shape) =
-                        lay_out(program, shape, sweep, results, &self.stream.device);
+                        lay_out(program, shape, self.swept_backwards, results, &self.stream.device);
                     if encoded_words(program) <= SHORT_WORDS {
                         self.launch(
                             program,
@@ -137,56 +138,51 @@ impl Gpu {
 fn lay_out(
     program: &Program,
     shape: LaunchShape,
-    sweep: Sweep,
+    backwards: bool,
     scratch: ReduceScratch,
     device: &DeviceInfo,
 ) -> (Header, LaunchShape) {
-    let LaunchShape { mut grid_size, block_size, .. } = shape;
+    let (LaunchShape { mut grid_size, block_size, .. }, packs) = (shape, program.extent.packs());
     let fixed = BLOCK_REDUCE_BYTES + program.reductions.len() as u32 * block_size * 8;
     let seat_bytes = (program.slots * PACK_BYTES) as u32;
-    let most_warps = (device.shared_bytes_per_block - fixed) / seat_bytes / WARP;
-    let turns = (block_size / WARP).div_ceil(most_warps);
-    let seats = (block_size / WARP).div_ceil(turns) * WARP;
 
+    let addresses =
+        program.loads.iter().copied().chain(program.stores.iter().map(|store| store.address));
+    let aligned =
+        addresses.fold(0, |bits, address| bits | address).is_multiple_of(PACK_BYTES as u64);
+
+    // Two packs a thread halve the decoding. They must leave all blocks resident, and some of the
+    // memory to the first-level cache, which narrow copies pass through.
     let resident_blocks = RESIDENT_THREADS / block_size;
-    let wanted = LOADS_IN_FLIGHT.div_ceil(program.loads.len().max(1) as u32);
-    let packs_per_thread =
-        program.extent.packs().div_ceil(grid_size as usize * block_size as usize);
-    let waves = grid_size / (resident_blocks * device.multiprocessors);
-    // Elementwise work that needs several waves of blocks may as well use fewer, deeper ones.
-    let merges_waves = program.reductions.is_empty() && packs_per_thread == 1;
-    let mut depth = wanted
-        .min(if merges_waves { waves / 2 } else { packs_per_thread.min(wanted as usize) as u32 })
-        .max(1);
-    if depth > 1 {
-        // Go deeper only into memory that leaves all of a multiprocessor's blocks resident.
-        let neighbours = grid_size.div_ceil(device.multiprocessors).min(resident_blocks);
-        let share = (device.shared_bytes_per_multiprocessor / neighbours)
-            .saturating_sub(RESERVED_SHARED_BYTES);
-        let room = share.min(device.shared_bytes_per_block).saturating_sub(fixed);
-        depth = depth.min(room / (seats * seat_bytes)).max(1);
-    }
+    let neighbours = grid_size.div_ceil(device.multiprocessors).min(resident_blocks);
+    let budget = device.shared_bytes_per_multiprocessor / 4 * if aligned { 3 } else { 2 };
+    let has_room = neighbours * (fixed + 2 * seat_bytes * block_size) <= budget;
+    let has_more_rounds = packs > grid_size as usize * block_size as usize;
+    let has_more_waves = grid_size >= 2 * resident_blocks * device.multiprocessors;
+    let merges_waves =
+        has_room && has_more_waves && !has_more_rounds && program.reductions.is_empty();
+    let depth = if has_room && (has_more_rounds || merges_waves) { 2 } else { 1 };
     if merges_waves {
         grid_size = grid_size.div_ceil(depth);
     }
 
-    let addresses =
-        program.loads.iter().copied().chain(program.stores.iter().map(|store| store.address));
+    let most_warps = (device.shared_bytes_per_block - fixed) / (depth * seat_bytes * WARP);
+    let turns = (block_size / WARP).div_ceil(most_warps);
+    let seats = (block_size / WARP).div_ceil(turns) * WARP;
+
+    let whole_packs = if aligned { program.extent.bytes() / PACK_BYTES } else { 0 };
     let header = Header {
         len: program.extent.len as u64,
-        sweep,
+        sweep: Sweep::new(packs, grid_size, block_size, backwards),
         scratch,
-        loads: program.loads.len() as u16,
-        instructions: program.instructions.len() as u16,
-        reductions: program.reductions.len() as u16,
-        stores: program.stores.len() as u16,
-        slots: program.slots as u16,
-        depth: depth as u16,
-        seats: seats as u16,
-        aligned: addresses
-            .fold(0, |bits, address| bits | address)
-            .is_multiple_of(PACK_BYTES as u64)
-            .into(),
+        wide_packs: (whole_packs + 1).saturating_sub(block_size as usize) as u64,
+        loads: program.loads.len() as u32,
+        instructions: program.instructions.len() as u32,
+        reductions: program.reductions.len() as u32,
+        stores: program.stores.len() as u32,
+        seats,
+        depth,
+        slot_bytes: seats * depth * PACK_BYTES as u32,
     };
     (
         header,

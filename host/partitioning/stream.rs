@@ -24,8 +24,8 @@ pub struct StreamPartitioning(pub(crate) Blocks);
 impl StreamPartitioning {
     /// As many blocks as give each thread one pack. `block_size` is a multiple of 32, up to 1024.
     ///
-    /// A long fused program with fewer than four inputs gives each thread up to four packs, since
-    /// one would not keep the memory bus full.
+    /// A fused program on a long vector takes half as many blocks, and decodes each instruction
+    /// once for two packs.
     pub fn one_pack_per_thread(block_size: u32) -> Result<Self> {
         Self::grid_stride(block_size, Blocks::UNBOUNDED)
     }

@@ -58,12 +58,18 @@ pub struct KernelBuilder {
     crate_dir: PathBuf,
     architecture: u32,
     features: Vec<String>,
+    flags: Vec<String>,
 }
 
 impl KernelBuilder {
     /// Compiles the crate in `crate_dir` for sm_70, which every later GPU runs too.
     pub fn new(crate_dir: impl Into<PathBuf>) -> Self {
-        Self { crate_dir: crate_dir.into(), architecture: 70, features: Vec::new() }
+        Self {
+            crate_dir: crate_dir.into(),
+            architecture: 70,
+            features: Vec::new(),
+            flags: Vec::new(),
+        }
     }
 
     /// Sets the oldest GPU to compile for: 80 means sm_80.
@@ -80,11 +86,18 @@ impl KernelBuilder {
         self
     }
 
+    /// Passes a flag to rustc for the kernel crate.
+    #[must_use]
+    pub fn rustc_flag(mut self, flag: impl Into<String>) -> Self {
+        self.flags.push(flag.into());
+        self
+    }
+
     /// A digest of the settings and of the Rust files under the crate's `src`, to tell whether
     /// PTX that was built earlier is still current. Dependencies are not covered.
     pub fn fingerprint(&self) -> Result<String, Error> {
         let mut digest = Sha256::new();
-        digest.update(format!("{} {:?}", self.architecture, self.features));
+        digest.update(format!("{} {:?} {:?}", self.architecture, self.features, self.flags));
         let sources = self.watched_sources();
         for entry in WalkDir::new(&sources).sort_by_file_name() {
             let entry = entry.map_err(|error| at(&sources)(error.into()))?;
@@ -123,6 +136,7 @@ impl KernelBuilder {
             .arg(&target_dir)
             .arg("--")
             .arg(format!("--emit=asm={}", ptx.display()))
+            .args(&self.flags)
             .env("RUSTC_BOOTSTRAP", "1")
             .env("CARGO_ENCODED_RUSTFLAGS", flags)
             .env("CARGO_PROFILE_RELEASE_LTO", "fat")

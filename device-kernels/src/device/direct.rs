@@ -2,7 +2,7 @@
 
 use core::ops::Range;
 
-use super::intrinsics::{load_global_pack, store_global_pack};
+use super::intrinsics::{load_global_pack, opaque, store_global_pack};
 use super::pack::{Pack, lanes_in, pack_address};
 use super::{block_size, grid_reduce, thread_index};
 use crate::arguments::{ReduceArguments, StreamArguments, Sweep};
@@ -52,7 +52,7 @@ pub unsafe fn stream<T: Element, F: Formula>(arguments: &StreamArguments) {
                 }
             }
         }
-        first_pack = sweep.after(first_pack, 1);
+        first_pack = opaque(sweep.after(first_pack, 1));
     }
 }
 
@@ -77,7 +77,11 @@ pub unsafe fn reduce<T: Element, F: Fold>(arguments: &ReduceArguments) {
     let (len, [x, y, z]) = (arguments.len as usize, arguments.inputs);
     let (sweep, packs) = (arguments.sweep, len.div_ceil(T::LANES));
     let wide_packs = if is_aligned(x | y | z) { len / T::LANES } else { 0 };
-    let (pack, total) = (sweep.first_pack(packs), F::COMBINE.identity());
+    let (mut pack, total) = (sweep.first_tile() + thread_index() as usize, F::COMBINE.identity());
+    if pack >= packs {
+        // Going backwards, the first tile is the one that may be short.
+        pack = sweep.after(pack, 1);
+    }
     let mut walk = Walk { inputs: [x, y, z], sweep, pack, total };
     let narrow = |vector, pack: usize| {
         let index = |lane| pack * T::LANES + lane;

@@ -1,13 +1,13 @@
 //! Every GPU intrinsic and all inline PTX. Shared memory is addressed by 32-bit offsets.
 
-#![cfg_attr(
-    not(feature = "program-kernels"),
-    expect(dead_code, reason = "the program kernels are the only user of some")
-)]
+#![allow(dead_code, reason = "each set of kernels uses only some")]
 
 use core::arch::{asm, global_asm};
 
 global_asm!(".extern .shared .align 128 .b8 warpvec_shared[];");
+// Our loops are short or unrolled by hand, so the driver's unrolling would only add code to fetch.
+#[cfg(feature = "program-kernels")]
+global_asm!(".pragma \"nounroll\";");
 
 macro_rules! pure {
     ($(#[$doc:meta])* $name:ident($($input:ident),*) -> $type:ty, $class:ident, $ptx:literal) => {
@@ -49,6 +49,16 @@ pure!(
 pure!(fma_f32(a, b, c) -> f32, reg32, "fma.rn.f32 {}, {}, {}, {};");
 pure!(fma_f64(a, b, c) -> f64, reg64, "fma.rn.f64 {}, {}, {}, {};");
 pure!(shared_base() -> u32, reg32, "mov.u32 {}, warpvec_shared;");
+
+/// `value`, of which the optimiser knows nothing. Without it, LLVM keeps every address that a loop
+/// could use in a register of its own, and fewer threads fit on the chip.
+#[inline(always)]
+pub fn opaque(value: usize) -> usize {
+    let result;
+    // SAFETY: the instruction touches registers only.
+    unsafe { asm!("mov.b64 {}, {};", out(reg64) result, in(reg64) value, options(nomem, nostack)) };
+    result
+}
 
 /// Aborts the kernel. Every later call on the device then returns an error.
 #[inline(always)]
@@ -128,7 +138,18 @@ loads! {
     load_shared_pack(u32, reg32) -> [low, high] "ld.shared.v2.b64 {{{}, {}}}, [{}];";
     load_shared_word(u32, reg32) -> [word] "ld.shared.b64 {}, [{}];";
     load_fresh_word(u64, reg64) -> [word] "ld.relaxed.gpu.global.b64 {}, [{}];";
-    load_parameter_word(u32, reg32) -> [word] "ld.param.b64 {}, [{}];";
+}
+
+/// # Safety
+/// The address must be that of an aligned word of the kernel's parameters.
+#[inline(always)]
+pub unsafe fn load_parameter_word(address: u32) -> u64 {
+    let word;
+    // SAFETY: the caller's duty. Parameters never change, so unused loads may go.
+    unsafe {
+        asm!("ld.param.b64 {}, [{}];", out(reg64) word, in(reg32) address, options(pure, nomem, nostack))
+    };
+    word
 }
 
 macro_rules! stores {

@@ -7,6 +7,8 @@ mod interpreter;
 pub(crate) mod intrinsics;
 #[cfg(any(feature = "direct-kernels", feature = "program-kernels"))]
 mod pack;
+#[cfg(feature = "program-kernels")]
+mod parameters;
 mod reduce;
 
 pub use intrinsics::{block_index, block_size, grid_size, sqrt_f32, sqrt_f64, thread_index, trap};

@@ -2,7 +2,7 @@
 
 use core::marker::PhantomData;
 
-use super::{block_index, grid_size, thread_index};
+use super::block_index;
 use crate::arguments::Sweep;
 use crate::elementwise::Formula;
 use crate::reduction::Fold;
@@ -64,18 +64,10 @@ impl Sweep {
         self.origin.wrapping_add_signed(i64::from(block_index()) * self.tile_step) as usize
     }
 
-    /// This thread's first pack, of a vector that has `packs`.
-    #[inline(always)]
-    pub(super) fn first_pack(self, packs: usize) -> usize {
-        let pack = self.first_tile().wrapping_add(thread_index() as usize);
-        // Going backwards, the first tile is the one that may be short.
-        if pack >= packs { self.after(pack, 1) } else { pack }
-    }
-
     /// The pack that is `steps` rounds of the grid after `pack`.
     #[inline(always)]
     pub(super) fn after(self, pack: usize, steps: usize) -> usize {
-        pack.wrapping_add_signed(steps as isize * grid_size() as isize * self.tile_step as isize)
+        pack.wrapping_add_signed(steps as isize * self.grid_step as isize)
     }
 }
 

@@ -52,20 +52,25 @@ pub unsafe fn grid_reduce(
     combine: impl Fn(f64, f64) -> f64,
 ) {
     // SAFETY: the caller's duty.
-    unsafe { grid_reduce_many(scratch, 1, |_| value, |_| (identity, &combine)) }
+    unsafe {
+        let block =
+            |_, value: Option<f64>| block_reduce(value.unwrap_or(identity), identity, &combine);
+        grid_reduce_many(scratch, 1, |_| value, |_, a, b| combine(a, b), block);
+    }
 }
 
-/// [`grid_reduce`] for `count` reductions: `value(i)` is this thread's part of reduction `i`, and
-/// `rule(i)` its identity and combining step.
+/// [`grid_reduce`] for `count` reductions, each closure taking the index of one: `value` gives this
+/// thread's part, `combine` merges two parts, and `block` runs [`block_reduce`] on a part or none.
 ///
 /// # Safety
 /// As for [`grid_reduce`], with scratch for `count` results.
 #[inline(always)]
-pub(super) unsafe fn grid_reduce_many<C: Fn(f64, f64) -> f64>(
+pub(super) unsafe fn grid_reduce_many(
     scratch: &ReduceScratch,
     count: u32,
     value: impl Fn(u32) -> f64,
-    rule: impl Fn(u32) -> (f64, C),
+    combine: impl Fn(u32, f64, f64) -> f64,
+    block: impl Fn(u32, Option<f64>) -> f64,
 ) {
     let leader = thread_index() == 0;
     let position = |reduction: u32, block: u32| {
@@ -79,8 +84,7 @@ pub(super) unsafe fn grid_reduce_many<C: Fn(f64, f64) -> f64>(
             store_to_host(address, Stamped::new(result, scratch.sequence).0);
         };
         for reduction in 0..count {
-            let (identity, combine) = rule(reduction);
-            let partial = block_reduce(value(reduction), identity, combine);
+            let partial = block(reduction, Some(value(reduction)));
             let position = position(reduction, block_index());
             if leader && scratch.host_combines != 0 {
                 publish(position, partial);
@@ -92,16 +96,16 @@ pub(super) unsafe fn grid_reduce_many<C: Fn(f64, f64) -> f64>(
             return;
         }
         for reduction in 0..count {
-            let (identity, combine) = rule(reduction);
-            let mut total = identity;
-            let mut block = thread_index();
-            while block < grid_size() {
+            let mut total = None;
+            let mut source = thread_index();
+            while source < grid_size() {
                 let [partial] =
-                    load_fresh_word(scratch.partials as u64 + position(reduction, block) * 8);
-                total = combine(total, f64::from_bits(partial));
-                block += block_size();
+                    load_fresh_word(scratch.partials as u64 + position(reduction, source) * 8);
+                let partial = f64::from_bits(partial);
+                total = Some(total.map_or(partial, |total| combine(reduction, total, partial)));
+                source += block_size();
             }
-            total = block_reduce(total, identity, combine);
+            let total = block(reduction, total);
             if leader {
                 publish(reduction.into(), total);
             }
