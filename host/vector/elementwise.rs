@@ -11,14 +11,14 @@ use crate::{NVectorRef, Real, Result};
 /// that a difference quotient of equal values is exactly zero.
 #[inline]
 pub(super) fn linear_sum_of<T: Real>(a: T, b: T) -> (Opcode, [f64; 2]) {
-    let opcode = if b == T::one() {
-        Opcode::Axpy
-    } else if a == -b && a != T::zero() && a.is_finite() {
-        Opcode::ScaledDifference
-    } else {
-        Opcode::LinearSum
-    };
-    (opcode, [a.widen(), b.widen()])
+    let factors = a == -b && b != T::one() && a != T::zero() && a.is_finite();
+    if factors { with(Opcode::ScaledDifference, a) } else { unfactored_sum_of(a, b) }
+}
+
+/// The instruction that rounds `b y`, and then adds `a x` with one more rounding.
+#[inline]
+pub(super) fn unfactored_sum_of<T: Real>(a: T, b: T) -> (Opcode, [f64; 2]) {
+    (if b == T::one() { Opcode::Axpy } else { Opcode::LinearSum }, [a.widen(), b.widen()])
 }
 
 /// The instruction for `a x`. Solvers copy by scaling with 1, and a copy may cost nothing.
@@ -66,7 +66,7 @@ impl<T: Real> NVectorRef<T> {
     }
 
     /// `z = a x + b y`. A zero coefficient still passes on NaN and infinity. SUNDIALS: `N_VLinearSum`.
-    #[inline]
+    #[inline(always)]
     pub fn linear_sum(&mut self, a: T, x: &Self, b: T, y: &Self) -> Result<()> {
         map(linear_sum_of(a, b), self.operand(), [x.operand(), y.operand()])
     }

@@ -5,7 +5,7 @@
 use warpvec_kernels::elementwise::Opcode;
 use warpvec_kernels::reduction;
 
-use super::elementwise::{linear_sum_of, scaling_by, with};
+use super::elementwise::{linear_sum_of, scaling_by, unfactored_sum_of, with};
 use super::lists::{gather, inputs, outputs};
 use crate::engine::Call;
 use crate::error::same_count;
@@ -22,9 +22,11 @@ pub(super) fn combine<'a, T: Real>(
     let terms = c.iter().copied().zip(xs);
     let own = terms.clone().filter(|(_, x)| x.address == z.address).map(|(c, _)| c).reduce(T::add);
     let mut others = terms.filter(|(_, x)| x.address != z.address);
-    match own.map(|c| (c, z)).or_else(|| others.next()) {
-        Some((c, x)) => call.map(scaling_by(c), z, [x])?,
-        None => call.map(with(Opcode::Fill, T::zero()), z, [])?,
+    // Two terms in one instruction round as they would one after the other.
+    match (own.map(|c| (c, z)).or_else(|| others.next()), others.next()) {
+        (Some((b, y)), Some((a, x))) => call.map(unfactored_sum_of(a, b), z, [x, y])?,
+        (Some((c, x)), None) => call.map(scaling_by(c), z, [x])?,
+        (None, _) => call.map(with(Opcode::Fill, T::zero()), z, [])?,
     }
     others.try_for_each(|(c, x)| call.map(linear_sum_of(c, T::one()), z, [x, z]))
 }

@@ -15,8 +15,13 @@ pub(super) fn suits(v: Handle) -> bool {
 
 /// `z` may be the first of `xs`, and no other.
 pub(super) fn linear_combination(c: &[Real], xs: &[Handle], z: Handle) -> Option<()> {
-    warpvec_scale(c[0], xs[0], z);
-    c.iter().zip(xs).skip(1).for_each(|(&c, &x)| warpvec_linear_sum(c, x, 1.0, z, z));
+    // Opposite coefficients would be factored out, and round differently.
+    let merged = if c.len() > 1 && c[0] != -c[1] { 2 } else { 1 };
+    match merged {
+        2 => warpvec_linear_sum(c[1], xs[1], c[0], xs[0], z),
+        _ => warpvec_scale(c[0], xs[0], z),
+    }
+    c.iter().zip(xs).skip(merged).for_each(|(&c, &x)| warpvec_linear_sum(c, x, 1.0, z, z));
     succeeded(&[z])
 }
 
