@@ -21,7 +21,7 @@ pub(super) const RUN_BYTES: usize = 64 * LANE_BYTES;
 const TILE_BYTES: usize = 8 * LANE_BYTES;
 
 /// A thread's part of a vector from which its operands no longer fit in its own caches.
-const UNCACHED_BYTES: usize = 1 << 20;
+const UNCACHED_BYTES: usize = 256 << 10;
 
 /// The byte ranges of a launch's blocks.
 #[derive(Clone, Copy)]
