@@ -151,3 +151,5 @@ reductions! {
         if y == T::zero() { least } else { Combine::Min.apply(least, quotient) }
     };
 }
+
+crate::entry_points!("direct-kernels", "invert_", Zeros, crate::arguments::ReduceArguments, invert);

@@ -60,7 +60,7 @@ impl Cpu {
         format!("CPU ({simd})")
     }
 
-    /// Runs `program`, and appends its reductions' results to `results`.
+    /// Runs `program`, appends its reductions' results to `results`, and returns the bytes moved.
     ///
     /// # Safety
     /// The program's vectors must be valid, and the caller must have the right to read its loads
@@ -71,7 +71,7 @@ impl Cpu {
         blocks: Blocks,
         partials: &mut [f64],
         results: &mut Vec<f64>,
-    ) {
+    ) -> usize {
         self.steps.lower(program);
         let ranges = BlockRanges::new(blocks, program.extent);
         let job = Job {
@@ -109,5 +109,6 @@ impl Cpu {
                 .map(|block| f64::from_bits(partials[block * count + index].load(Relaxed)));
             results.push(blocks.fold(combine.identity(), |a, b| combine.apply(a, b)));
         }
+        program.bytes_moved()
     }
 }

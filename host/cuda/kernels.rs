@@ -21,20 +21,22 @@ const ENTRY: &str = ".visible .entry ";
 pub(super) enum KernelId {
     ShortProgram,
     LongProgram,
+    Invert,
     Stream(elementwise::Opcode),
     Reduce(reduction::Opcode),
 }
 
 impl KernelId {
-    const COUNT: usize = 2 + elementwise::Opcode::COUNT + reduction::Opcode::COUNT;
+    const COUNT: usize = 3 + elementwise::Opcode::COUNT + reduction::Opcode::COUNT;
 
     #[inline]
     fn index(self) -> usize {
         match self {
             Self::ShortProgram => 0,
             Self::LongProgram => 1,
-            Self::Stream(opcode) => 2 + opcode as usize,
-            Self::Reduce(opcode) => 2 + elementwise::Opcode::COUNT + opcode as usize,
+            Self::Invert => 2,
+            Self::Stream(opcode) => 3 + opcode as usize,
+            Self::Reduce(opcode) => 3 + elementwise::Opcode::COUNT + opcode as usize,
         }
     }
 
@@ -43,6 +45,7 @@ impl KernelId {
         match self {
             Self::ShortProgram => format!("program_short_{float}"),
             Self::LongProgram => format!("program_long_{float}"),
+            Self::Invert => format!("invert_Zeros_{float}"),
             Self::Stream(opcode) => format!("stream_{opcode:?}_{float}"),
             Self::Reduce(opcode) => format!("reduce_{opcode:?}_{float}"),
         }

@@ -2,6 +2,7 @@
 
 mod device;
 mod function;
+mod fused;
 mod kernels;
 mod launch;
 mod memory;
@@ -14,6 +15,7 @@ use cudarc::driver::sys::CUresult;
 pub(crate) use device::device_count;
 pub use device::{DeviceInfo, devices};
 pub(crate) use function::Function;
+pub(crate) use fused::max_reductions;
 pub(crate) use launch::Gpu;
 pub(crate) use memory::GpuMemory;
 pub(crate) use module::LoadedModule;

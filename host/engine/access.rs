@@ -27,6 +27,11 @@ impl<'a> Lent<'a> {
         }
     }
 
+    /// Has the call store `operand`, though the queue could have put that off.
+    pub(super) fn include(&mut self, operand: Operand) {
+        self.bytes.push(operand.bytes());
+    }
+
     fn note_unusual(&mut self, operand: Operand<'a>) {
         let buffer = operand.buffer;
         if buffer.short_in != 0 {

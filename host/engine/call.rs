@@ -137,6 +137,11 @@ impl<'a> Call<'a> {
         }
     }
 
+    /// Stores `output` in the call's own launch.
+    pub(crate) fn store_now(&mut self, output: Operand) {
+        self.lent.include(output);
+    }
+
     /// Ends a call that makes no reduction.
     #[inline(always)]
     pub(crate) fn finish(self) -> Result<()> {

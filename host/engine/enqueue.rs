@@ -3,7 +3,8 @@
 use warpvec_kernels::program::{MAX_REDUCTIONS, MAX_VALUES};
 use warpvec_kernels::{elementwise, reduction};
 
-use super::{Backend, Engine};
+use super::Engine;
+use crate::cuda::max_reductions;
 use crate::memory::Operand;
 use crate::partitioning::Scratch;
 use crate::queue::{Demand, ValueId};
@@ -63,10 +64,10 @@ impl Engine {
         terms: &[Term],
         extent: Extent,
     ) -> Result<()> {
-        let most = match &self.backend {
-            Backend::Cpu(_) => MAX_REDUCTIONS,
-            Backend::Gpu(gpu) => gpu.max_reductions(self.reduce_partitioning.block_size()),
-        };
+        let block_size = self.reduce_partitioning.block_size();
+        let most = self
+            .stream()
+            .map_or(MAX_REDUCTIONS, |stream| max_reductions(&stream.device, block_size));
         if self.queue.requests() == most {
             self.settle(Demand::default())?;
         }

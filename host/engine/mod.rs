@@ -135,7 +135,7 @@ impl Engine {
         let mut scratch = (!program.reductions.is_empty()).then(|| reduce.scratch());
         // SAFETY: a program names only operands, which were vouched for when they were queued. Their
         // memory is not freed, lent or borrowed by a guard until the queue has let go of it.
-        unsafe {
+        let bytes_moved = unsafe {
             match (&mut self.backend, scratch.as_deref_mut()) {
                 (Backend::Cpu(cpu), Some(Scratch::Cpu(partials))) => {
                     cpu.run(program, reduce.blocks, partials, &mut self.results)
@@ -147,8 +147,8 @@ impl Engine {
                 (Backend::Gpu(gpu), None) => gpu.run(program, stream.for_items(packs), None)?,
                 _ => unreachable!("a partitioning's scratch is made for its context"),
             }
-        }
-        self.tally.launched(1, program.bytes_moved());
+        };
+        self.tally.launched(1, bytes_moved);
         Ok(())
     }
 }

@@ -189,5 +189,6 @@ fn inv_test(z: Operand, x: Operand) -> Result<bool> {
     let mut call = Call::begin(z, [x].into_iter(), 1)?;
     call.reduce(reduction::Opcode::Zeros, [x])?;
     call.map(plain(Opcode::InverseOrKeep), z, [x, z])?;
+    call.store_now(z);
     Ok(call.finish_one()? == 0.0)
 }

@@ -6,7 +6,7 @@ use super::intrinsics::{load_global_pack, opaque, store_global_pack};
 use super::pack::{Pack, lanes_in, pack_address};
 use super::{block_size, grid_reduce, thread_index};
 use crate::arguments::{ReduceArguments, StreamArguments, Sweep};
-use crate::elementwise::Formula;
+use crate::elementwise::{Formula, Inverse};
 use crate::reduction::Fold;
 use crate::{Element, PACK_BYTES};
 
@@ -74,6 +74,51 @@ unsafe fn gather<T: Element>(vector: u64, element: impl Fn(usize) -> (usize, boo
 /// its scratch.
 #[inline(always)]
 pub unsafe fn reduce<T: Element, F: Fold>(arguments: &ReduceArguments) {
+    // SAFETY: the caller's duty.
+    unsafe {
+        // About six loads in flight for each thread are enough to fill the memory bus.
+        match F::INPUTS {
+            1 => reduce_and::<T, F, 4, 6>(arguments, |_, _, _| ()),
+            _ => reduce_and::<T, F, 2, 3>(arguments, |_, _, _| ()),
+        }
+    }
+}
+
+/// Counts the zeros of the first input, and writes the inverses of its other elements to the
+/// second. A fused program would have to read the second too, to write its old values back.
+///
+/// # Safety
+/// As for [`reduce`].
+#[inline(always)]
+pub unsafe fn invert<T: Element, F: Fold>(arguments: &ReduceArguments) {
+    let [x, z, _] = arguments.inputs;
+    let store = |pack: usize, values: Pack<T>, lanes: usize| {
+        let inverses = Pack::apply::<Inverse>([values; 2], [0.0; 2]);
+        let is_stored = |lane: usize| lane < lanes && values.lane(lane) != T::zero();
+        // SAFETY: the first `lanes` elements of the pack are inside the vector.
+        unsafe {
+            if (0..T::LANES).fold(is_aligned(x | z), |all, lane| all & is_stored(lane)) {
+                return store_global_pack(pack_address(z, pack), inverses.0);
+            }
+            for lane in 0..T::LANES {
+                if is_stored(lane) {
+                    (pack_address(z, pack) as *mut T).add(lane).write(inverses.lane(lane));
+                }
+            }
+        }
+    };
+    // SAFETY: the caller's duty.
+    unsafe { reduce_and::<T, F, 2, 3>(arguments, store) }
+}
+
+/// [`reduce`], which also passes each pack of the first input to `visit`, with its number and how
+/// many of its lanes are in the vector. The constants say how many packs of either kind a thread
+/// loads at once.
+#[inline(always)]
+unsafe fn reduce_and<T: Element, F: Fold, const NARROW: usize, const WIDE: usize>(
+    arguments: &ReduceArguments,
+    visit: impl Fn(usize, Pack<T>, usize) + Copy,
+) {
     let (len, [x, y, z]) = (arguments.len as usize, arguments.inputs);
     let (sweep, packs) = (arguments.sweep, len.div_ceil(T::LANES));
     let wide_packs = if is_aligned(x | y | z) { len / T::LANES } else { 0 };
@@ -93,14 +138,8 @@ pub unsafe fn reduce<T: Element, F: Fold>(arguments: &ReduceArguments) {
         // SAFETY: `fold` passes only packs below `wide_packs`, which are whole and aligned.
         Pack::<T>::new(unsafe { load_global_pack(pack_address(vector, pack)) })
     };
-    // About six loads in flight for each thread are enough to fill the memory bus.
-    if F::INPUTS == 1 {
-        walk.fold::<T, F, 4>(wide_packs..packs, narrow, lanes);
-        walk.fold::<T, F, 6>(0..wide_packs, wide, |_| T::LANES);
-    } else {
-        walk.fold::<T, F, 2>(wide_packs..packs, narrow, lanes);
-        walk.fold::<T, F, 3>(0..wide_packs, wide, |_| T::LANES);
-    }
+    walk.fold::<T, F, NARROW>(wide_packs..packs, narrow, lanes, visit);
+    walk.fold::<T, F, WIDE>(0..wide_packs, wide, |_| T::LANES, visit);
     // SAFETY: every thread gets here once.
     unsafe {
         grid_reduce(&arguments.scratch, walk.total, F::COMBINE.identity(), |a, b| {
@@ -125,6 +164,7 @@ impl Walk {
         packs: Range<usize>,
         load: impl Fn(u64, usize) -> Pack<T>,
         lanes: impl Fn(usize) -> usize,
+        visit: impl Fn(usize, Pack<T>, usize),
     ) {
         while packs.contains(&self.pack) {
             let mut loaded = [[Pack::ZERO; 3]; DEPTH];
@@ -139,6 +179,7 @@ impl Walk {
             for operands in &loaded {
                 if packs.contains(&self.pack) {
                     self.total = Pack::fold::<F>(self.total, *operands, lanes(self.pack));
+                    visit(self.pack, operands[0], lanes(self.pack));
                     self.pack = self.sweep.after(self.pack, 1);
                 }
             }
