@@ -1,12 +1,14 @@
 //! warpvec as the vector of SUNDIALS' solvers.
 //!
 //! With the default feature `solver`, `Solver` integrates ODEs from safe Rust. CMake builds
-//! [`nvector`] alone into the C library `libwarpvec_sundials`.
+//! the `N_Vector` alone into the C library `libwarpvec_sundials`.
 
-pub mod nvector;
+#[cfg_attr(not(feature = "solver"), expect(dead_code, reason = "the solvers use the rest"))]
+mod nvector;
 #[cfg(feature = "solver")]
 mod solver;
 
+pub use nvector::Real;
 #[cfg(feature = "solver")]
 pub use solver::{Interrupt, NewtonSystem, Reason, SolveError, Solver, Statistics};
 pub use warpvec;

@@ -3,8 +3,8 @@
 //! The entries of SUNDIALS' operations table point straight at functions of this module.
 //! `glue/nvector_warpvec.c` fills the table, and holds what depends on how SUNDIALS was built.
 //!
-//! Rust code makes an `N_Vector` by passing [`Content::adopt`] to the glue's `warpvec_attach`, and
-//! reaches into one through a [`Handle`].
+//! The Rust solvers make an `N_Vector` by passing [`abi::Content::adopt`] to the glue's
+//! `warpvec_attach`, and reach into one through an [`abi::Handle`].
 
 mod abi;
 mod arithmetic;
@@ -19,8 +19,11 @@ mod settings;
 mod state;
 mod storage;
 
-pub use abi::{Content, Handle};
-pub use failure::{Failure, Fault};
+#[cfg(feature = "solver")]
+pub(crate) use {
+    abi::{Content, Handle},
+    failure::Fault,
+};
 
 /// SUNDIALS' `sunrealtype`.
 #[cfg(feature = "solver")]
