@@ -96,6 +96,11 @@ impl Storage {
                 }
             }
             self.exposed[self.index(side)] = self.lend_beneath_acquires(side)?;
+            // A program that synchronized the device cannot have waited for work that was still
+            // queued, and may give the pointer to another stream or to MPI.
+            if side == Location::Device && self.is_gpu() {
+                self.vector.context().synchronize()?;
+            }
         } else if side == Location::Host && self.is_gpu() && self.is_lent_to(Location::Device) {
             self.wait()?;
         }

@@ -32,6 +32,27 @@ static void operation_between_pointer_and_kernel() {
   N_VDestroy(by_getter), N_VDestroy(by_acquire);
 }
 
+// The program's own synchronization does not cover work that is still queued.
+static void first_getter_serves_any_stream() {
+  cudaStream_t other = new_stream();
+  N_Vector busy = new_ramp(N);
+  real *busy_data = N_VGetDeviceArrayPointer(busy), last;
+  // The first rounds load the kernels, which would hide a missing wait.
+  for (int round = 0; round < 4; round++) {
+    N_Vector v = new_vector(ACQUIRE, N);
+    if (round % 2) OK(N_VUseExplicitCopies_Warpvec(v));
+    N_VConst(round + 1, v);
+    launch_add(busy_data, N, 1);
+    const real* data = N_VGetDeviceArrayPointer(v);
+    CUDA(cudaMemcpyAsync(&last, data + LAST, sizeof last, cudaMemcpyDefault, other));
+    CUDA(cudaStreamSynchronize(other));
+    CHECK(last == round + 1);
+    N_VDestroy(v);
+  }
+  N_VDestroy(busy);
+  CUDA(cudaStreamDestroy(other));
+}
+
 static void host_and_device_pointers_agree() {
   for (auto make : {N_VNewCuda_Warpvec, N_VNewManaged_Warpvec, N_VNewPinned_Warpvec}) {
     N_Vector v = make(N, sunctx);
@@ -174,6 +195,7 @@ static void crashed_kernel_is_reported() {
 void run_tests() {
   RUN(cached_pointer_stays_current);
   RUN(operation_between_pointer_and_kernel);
+  RUN(first_getter_serves_any_stream);
   RUN(host_and_device_pointers_agree);
   RUN(callers_device_memory_is_used_in_place);
   RUN(callers_managed_memory_is_used_in_place);
