@@ -1,7 +1,8 @@
 /* warpvec as a SUNDIALS N_Vector, on the GPU or the CPU. Link with -lwarpvec_sundials.
  *
  * A vector and its clones are a family: they share a kind of memory and a failure state. All vectors
- * on one device and stream share a queue, and the settings and counters that go with it.
+ * on one device and stream share a queue, and the settings, counters and spare memory that go with
+ * it. So do the CPU vectors that one thread has constructed, with their clones.
  *
  * Functions that return int give 0 on success. A call that is refused prints its reason, returns
  * NULL or a negative code, and changes nothing.
@@ -51,7 +52,8 @@ N_Vector N_VMakeManaged_Warpvec(sunindextype n, sunrealtype* managed_data, SUNCo
 /* ---- Pointers. N_VGetArrayPointer and N_VGetDeviceArrayPointer are an acquire that is never released. */
 
 /* Lends the data until the matching release. Operations on v stay legal meanwhile, but are not fused.
- * A device pointer is for work on v's stream. On a CPU vector both locations give the host memory. */
+ * A device pointer is for work on v's stream. On a CPU vector both locations give the host memory.
+ * Threads must not acquire or release one vector at once; they may all call the standard getters. */
 sunrealtype* N_VAcquire_Warpvec(N_Vector v, WarpvecLocation where, WarpvecAccess how);
 /* Ends the latest acquire. Kernels that use the pointer must have been launched, but need not be done. */
 void N_VRelease_Warpvec(N_Vector v);
@@ -87,6 +89,8 @@ int N_VFlush_Warpvec(N_Vector v);
 /* Launches what is queued, and waits for the stream. */
 int N_VSynchronize_Warpvec(N_Vector v);
 int N_VGetCounters_Warpvec(N_Vector v, WarpvecCounters* out);
+/* Destroyed vectors' memory is kept for new ones. This gives it back to the driver or the system. */
+int N_VTrimMemory_Warpvec(N_Vector v);
 
 /* ---- Failures. A failed operation is printed once and sticks to the family of its output (for a
  * reduction, of its operands). Later operations on that family do nothing, and reductions return NaN. */
@@ -99,14 +103,14 @@ void N_VClearError_Warpvec(N_Vector v);
 
 /* ---- The serial vector's accessors, widened to serve both kinds of vector. */
 
-static inline N_VectorContent_Serial warpvec_serial_content(N_Vector v) {
-  N_VectorContent_Serial content = (N_VectorContent_Serial)v->content;
-  if (content->data == NULL) N_VGetArrayPointer(v);
-  return content;
+static inline sunrealtype* warpvec_serial_data(N_Vector v) {
+  sunrealtype* data = ((N_VectorContent_Serial)v->content)->data;
+  return data != NULL ? data : N_VGetArrayPointer(v);
 }
 
+/* Not assignable, since operations would not follow the new pointer: use N_VSetArrayPointer. */
 #undef NV_DATA_S
-#define NV_DATA_S(v) (warpvec_serial_content(v)->data)
+#define NV_DATA_S(v) warpvec_serial_data(v)
 #define N_VGetArrayPointer_Serial(v) N_VGetArrayPointer(v)
 #define N_VSetArrayPointer_Serial(data, v) N_VSetArrayPointer(data, v)
 #define N_VClone_Serial(v) N_VClone(v)

@@ -1,5 +1,7 @@
-//! The contexts that C programs share without naming them: one for the CPU, and one for each stream.
+//! The contexts that C programs share without naming them: one for each stream, and on the CPU one
+//! for each thread.
 
+use std::cell::OnceCell;
 use std::ffi::c_void;
 use std::ops::Deref;
 use std::sync::{Arc, Weak};
@@ -27,13 +29,13 @@ pub(super) struct SharedContext {
     run_team: Option<RunTeam>,
 }
 
-/// `None` is the CPU.
-type Key = Option<(usize, usize)>;
+/// A device and one of its streams.
+type Key = (usize, usize);
 
 struct Entry {
     key: Key,
     shared: Weak<SharedContext>,
-    /// The CPU and stream 0 keep their pools and kernels. Other streams may be destroyed.
+    /// Stream 0 keeps its pool and kernels. Other streams may be destroyed.
     _kept: Option<Arc<SharedContext>>,
 }
 
@@ -51,7 +53,7 @@ fn find_or_open(
     }
     entries.retain(|entry| entry.shared.strong_count() > 0);
     let shared = Arc::new(open()?);
-    let _kept = matches!(key, None | Some((_, 0))).then(|| shared.clone());
+    let _kept = matches!(key, (_, 0)).then(|| shared.clone());
     entries.push(Entry { key, shared: Arc::downgrade(&shared), _kept });
     Ok(shared)
 }
@@ -66,13 +68,20 @@ impl SharedContext {
         }
     }
 
-    /// The first call decides whether it runs on an OpenMP team, and of how many threads.
+    /// The calling thread's, so that the solves of an ensemble do not take turns on one queue. Its
+    /// first call decides whether it runs on an OpenMP team, and of how many threads.
     pub fn cpu(team: Option<(RunTeam, usize)>) -> Result<Arc<Self>> {
-        find_or_open(None, || {
-            let shared = Self::new(Context::cpu(), team.map(|(run_team, _)| run_team));
-            team.map_or(Ok(()), |(_, threads)| shared.set_threads(threads))?;
-            Ok(shared)
-        })
+        thread_local! {
+            static OWN: OnceCell<Arc<SharedContext>> = const { OnceCell::new() };
+        }
+        if let Ok(Some(shared)) = OWN.try_with(|own| own.get().cloned()) {
+            return Ok(shared);
+        }
+        let shared = Arc::new(Self::new(Context::cpu(), team.map(|(run_team, _)| run_team)));
+        team.map_or(Ok(()), |(_, threads)| shared.set_threads(threads))?;
+        // The thread may be past its own destructors, in one of the program's.
+        let _ = OWN.try_with(|own| own.set(shared.clone()));
+        Ok(shared)
     }
 
     /// Stream 0 of the device that `WARPVEC_BACKEND` numbers, or else of the thread's current one.
@@ -88,7 +97,7 @@ impl SharedContext {
     pub unsafe fn on_stream(device: usize, stream: *mut c_void) -> Result<Arc<Self>> {
         let stream =
             if stream.addr() <= LAST_BUILT_IN_STREAM { std::ptr::null_mut() } else { stream };
-        find_or_open(Some((device, stream.addr())), || {
+        find_or_open((device, stream.addr()), || {
             // SAFETY: the caller's duty.
             Ok(Self::new(unsafe { Context::on_raw_stream(device, stream) }?, None))
         })

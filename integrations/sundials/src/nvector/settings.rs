@@ -95,6 +95,11 @@ unsafe extern "C" fn N_VGetCounters_Warpvec(v: Handle, out: *mut Counters) -> c_
 }
 
 #[unsafe(no_mangle)]
+extern "C" fn N_VTrimMemory_Warpvec(v: Handle) -> c_int {
+    with_context("N_VTrimMemory_Warpvec", v, |context| Ok(context.trim_memory()?))
+}
+
+#[unsafe(no_mangle)]
 extern "C" fn N_VFlush_Warpvec(v: Handle) -> c_int {
     status(drain("N_VFlush_Warpvec", v, Context::flush))
 }

@@ -27,6 +27,15 @@ foreach(name slots utilities pointers failures ode algebraic)
   add_runs(${name} "cpu;cuda" ${name})
 endforeach()
 
+add_test_program(queues SOURCES queues.c LIBRARIES Threads::Threads)
+add_runs(queues cpu queues)
+
+add_test(NAME assigned_data COMMAND_EXPAND_LISTS
+  COMMAND ${CMAKE_C_COMPILER} -fsyntax-only ${CMAKE_CURRENT_SOURCE_DIR}/assigned_data.c
+    "-I$<JOIN:$<TARGET_PROPERTY:harness,INCLUDE_DIRECTORIES>,;-I>")
+set_tests_properties(assigned_data PROPERTIES ENVIRONMENT LC_ALL=C LABELS cpu
+  PASS_REGULAR_EXPRESSION "lvalue required|not assignable")
+
 if(TARGET ${sundials_core}_shared)
   add_test_program(mismatch SOURCES mismatch.c)
   add_runs(mismatch cpu mismatch)
