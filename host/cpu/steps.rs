@@ -49,6 +49,19 @@ impl Steps {
         self.maps.len() + self.reductions.len() + self.late_stores.len()
     }
 
+    /// Whether to prefetch, for a thread that works on `bytes` of each vector.
+    pub fn gain_from_prefetching(&self, bytes: usize) -> bool {
+        match (self.len(), self.maps.first().or(self.late_stores.first())) {
+            // A solver's dozen vectors leave the second-level cache well before one does.
+            (2.., _) => bytes >= 256 << 10,
+            // The hardware keeps up with a lone loop's reads, but not with stores to main memory.
+            (_, Some(lone)) => {
+                bytes >= 2 << 20 && !lone.inputs[..lone.opcode.inputs()].contains(&lone.output)
+            }
+            (_, None) => false,
+        }
+    }
+
     /// Replaces the steps with those of `program`.
     pub fn lower(&mut self, program: &Program) {
         self.maps.clear();

@@ -5,8 +5,8 @@
 //! which loses the caches. So share `i` always goes to worker `i`, who spins for a while first.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicPtr, AtomicU8};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU8, fence};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
@@ -36,6 +36,8 @@ type Share<'a> = &'a (dyn Fn(usize) + Sync);
 #[repr(align(128))]
 struct Mailbox {
     state: AtomicU8,
+    /// Set before the worker's last look at the state, so that one side sees the other's write.
+    asleep: AtomicBool,
     /// Points to a [`Share`] from the time it is posted until the state is idle again.
     share: AtomicPtr<()>,
 }
@@ -83,7 +85,12 @@ impl Workers {
             while own.state.load(Relaxed) != DISMISSED {
                 own.try_run(index);
                 if !own.await_state(&[POSTED, DISMISSED], LINGER) {
-                    thread::park();
+                    own.asleep.store(true, Relaxed);
+                    fence(SeqCst);
+                    if own.state.load(Relaxed) != POSTED {
+                        thread::park();
+                    }
+                    own.asleep.store(false, Relaxed);
                 }
             }
         };
@@ -98,9 +105,13 @@ unsafe impl ThreadTeam for Workers {
     fn run(&mut self, count: usize, share: Share) {
         while self.0.len() + 1 < count && self.hire().is_ok() {}
         let workers = &self.0[..self.0.len().min(count - 1)];
-        for (mailbox, worker) in workers {
+        for (mailbox, _) in workers {
             mailbox.share.store(std::ptr::from_ref(&share).cast_mut().cast(), Relaxed);
             mailbox.state.store(POSTED, Release);
+        }
+        // One fence for all: waking each in turn would wait for each one's cache line in turn.
+        fence(SeqCst);
+        for (_, worker) in workers.iter().filter(|(mailbox, _)| mailbox.asleep.load(Relaxed)) {
             worker.thread().unpark();
         }
         share(0);

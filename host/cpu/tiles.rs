@@ -20,9 +20,6 @@ pub(super) const RUN_BYTES: usize = 64 * LANE_BYTES;
 /// Small enough that a dozen vectors' tiles stay in the first-level cache.
 const TILE_BYTES: usize = 8 * LANE_BYTES;
 
-/// A thread's part of a vector from which its operands no longer fit in its own caches.
-const UNCACHED_BYTES: usize = 256 << 10;
-
 /// The byte ranges of a launch's blocks.
 #[derive(Clone, Copy)]
 pub(super) struct BlockRanges {
@@ -104,7 +101,7 @@ impl Job<'_> {
         let Steps { maps, reductions, late_stores } = self.steps;
         let slots = workspace.slots.as_mut_ptr() as u64;
         let tile_bytes = if self.steps.len() == 1 { usize::MAX } else { TILE_BYTES };
-        let prefetch = self.ranges.bytes(blocks.clone()).len() >= UNCACHED_BYTES;
+        let prefetch = self.steps.gain_from_prefetching(self.ranges.bytes(blocks.clone()).len());
         let tile_at = |bytes: &Range<usize>| Tile {
             slots,
             offset: bytes.start as u64,

@@ -1,5 +1,8 @@
 //! Finds the driver and its devices.
 
+use std::path::Path;
+use std::sync::LazyLock;
+
 use cudarc::driver::sys::{self, CUdevice_attribute as Attribute, CUresult};
 use cudarc::driver::{DriverError, result};
 
@@ -54,12 +57,18 @@ pub(super) fn driver_version() -> Result<(u32, u32)> {
 pub(crate) fn device_count() -> Result<usize> {
     // SAFETY: loading the driver runs only its own initialisers. Any other call would panic if
     // the library were missing.
-    if !unsafe { sys::is_culib_present() } {
+    static HAS_DRIVER: LazyLock<bool> = LazyLock::new(|| unsafe { sys::is_culib_present() });
+    if !*HAS_DRIVER {
         return Err(Error::NoDriver);
     }
     match result::init() {
         Err(DriverError(CUresult::CUDA_ERROR_NO_DEVICE)) => return Ok(0),
-        Err(DriverError(CUresult::CUDA_ERROR_STUB_LIBRARY)) => return Err(Error::NoDriver),
+        // On a machine with a GPU, the toolkit's stub hides the real driver, which is a fault.
+        Err(DriverError(CUresult::CUDA_ERROR_STUB_LIBRARY))
+            if !Path::new("/dev/nvidiactl").exists() =>
+        {
+            return Err(Error::NoDriver);
+        }
         started => started.action("start")?,
     }
     match driver_version()? {

@@ -149,6 +149,10 @@ impl GpuScratch {
                 }
                 std::hint::spin_loop();
             }
+            if since.is_none() {
+                // Some drivers hold launches back until they are asked about them.
+                self.stream.check()?;
+            }
             if since.get_or_insert_with(Instant::now).elapsed() > SPIN {
                 self.stream.sleep_until_done()?;
                 return Ok(look());

@@ -20,6 +20,7 @@ pub(crate) struct Call<'a> {
     engine: Option<MutexGuard<'a, Engine>>,
     lent: Lent<'a>,
     reductions: usize,
+    has_stored: bool,
     /// The results that are known without the engine.
     results: SmallVec<[f64; 8]>,
     short_bytes_moved: usize,
@@ -65,6 +66,7 @@ impl<'a> Call<'a> {
             engine: None,
             lent: Lent::default(),
             reductions,
+            has_stored: false,
             results: SmallVec::new(),
             short_bytes_moved: 0,
         };
@@ -99,12 +101,9 @@ impl<'a> Call<'a> {
     /// `output = terms`
     #[inline(always)]
     pub(crate) fn assign(&mut self, output: Operand, terms: &[Term]) -> Result<()> {
-        match &mut self.engine {
-            Some(engine) if self.extent.len > 0 => {
-                engine.checked(|engine| engine.assign(output, terms))
-            }
-            _ => Ok(()),
-        }
+        let outcome = self.with_engine(|engine, _| engine.assign(output, terms));
+        self.has_stored = true;
+        outcome.unwrap_or(Ok(()))
     }
 
     /// Asks for the call's next reduction.
@@ -126,15 +125,10 @@ impl<'a> Call<'a> {
     #[inline(always)]
     pub(crate) fn reduce_terms(&mut self, opcode: reduction::Opcode, terms: &[Term]) -> Result<()> {
         let extent = self.extent;
-        match &mut self.engine {
-            Some(engine) if extent.len > 0 => {
-                engine.checked(|engine| engine.request(opcode, terms, extent))
-            }
-            _ => {
-                self.results.push(opcode.combine().identity());
-                Ok(())
-            }
-        }
+        self.with_engine(|engine, _| engine.request(opcode, terms, extent)).unwrap_or_else(|| {
+            self.results.push(opcode.combine().identity());
+            Ok(())
+        })
     }
 
     /// Stores `output` in the call's own launch.
@@ -158,20 +152,35 @@ impl<'a> Call<'a> {
     #[inline(always)]
     pub(crate) fn finish_with<R>(mut self, take: impl FnOnce(&[f64]) -> R) -> Result<R> {
         let reduces = self.reductions > 0;
-        match &mut self.engine {
-            Some(engine) if self.extent.len > 0 => engine.checked(|engine| {
-                engine.launch_what_is_due(&self.lent)?;
-                if reduces {
-                    engine.collect_reductions()?;
-                }
-                engine.update_lent_hosts(&self.lent)?;
-                Ok(take(&engine.results))
-            }),
+        let finished = self.with_engine(|engine, lent| {
+            engine.launch_what_is_due(lent)?;
+            if reduces {
+                engine.collect_reductions()?;
+            }
+            engine.update_lent_hosts(lent)
+        });
+        match (finished.transpose()?, &self.engine) {
+            (Some(()), Some(engine)) => Ok(take(&engine.results)),
             _ => {
                 count_short(self.context, self.short_bytes_moved, reduces);
                 Ok(take(&self.results))
             }
         }
+    }
+
+    /// Runs `work`, unless the call is on the short path or its vectors are empty.
+    #[inline(always)]
+    fn with_engine(
+        &mut self,
+        work: impl FnOnce(&mut Engine, &Lent) -> Result<()>,
+    ) -> Option<Result<()>> {
+        let engine = self.engine.as_mut().filter(|_| self.extent.len > 0)?;
+        let outcome = engine.checked(|engine| work(engine, &self.lent));
+        // A call that has queued a store can be neither undone nor repeated, so its error sticks.
+        if let (Err(error), true) = (&outcome, self.has_stored) {
+            engine.failure = Some(error.clone());
+        }
+        Some(outcome)
     }
 }
 

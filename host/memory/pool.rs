@@ -12,6 +12,9 @@ use crate::{Error, Result};
 /// How far the cache may take a context beyond its peak of live memory.
 const SLACK_BYTES: usize = 64 << 20;
 
+/// What is cached is lost to the rest of the program. A GPU context keeps an eighth of the card.
+const MAX_CPU_CACHE_BYTES: usize = 4 << 30;
+
 /// A context's memory, of all kinds together. Memory that the caller owns is not counted.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -53,8 +56,14 @@ impl Pool {
 
     pub(crate) fn give(&mut self, block: Block) {
         self.stats.live_bytes -= block.bytes;
-        self.stats.cached_bytes += block.bytes;
-        self.cached.entry((block.kind, block.bytes)).or_default().push(block);
+        let most = self
+            .stream
+            .as_ref()
+            .map_or(MAX_CPU_CACHE_BYTES, |stream| stream.device.memory_bytes / 8);
+        if self.stats.cached_bytes + block.bytes <= most {
+            self.stats.cached_bytes += block.bytes;
+            self.cached.entry((block.kind, block.bytes)).or_default().push(block);
+        }
     }
 
     /// Gives the cached memory back to the system.

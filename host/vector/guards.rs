@@ -43,6 +43,9 @@ impl<T: Real> NVectorRef<T> {
     /// Reads the elements on the host. It waits for the work that writes them, and copies only
     /// those that changed on the device.
     ///
+    /// The first host guard on device memory makes a mirror of the whole vector, even through a
+    /// view. To look at a few elements, call [`Self::to_vec`] on the view.
+    ///
     /// A stale read does not compile:
     /// ```compile_fail,E0502
     /// # let mut x = warpvec::NVector::<f64>::zeros(&warpvec::Context::cpu(), 1).unwrap();

@@ -1,6 +1,6 @@
 //! Vectors over other people's memory, and pointers lent beyond the borrow checker's sight.
 
-use cudarc::driver::{CudaSlice, DevicePtrMut};
+use cudarc::driver::{CudaSlice, DevicePtrMut, DeviceRepr};
 
 use crate::cuda::Action;
 use crate::memory::Storage;
@@ -10,11 +10,22 @@ use crate::{Access, Context, Location, NVector, Real, Result};
 
 impl<T: Real> NVector<T> {
     /// Takes over a cudarc slice on the context's GPU, with no copy. It is freed with the vector.
-    pub fn from_cuda_slice(context: &Context, mut slice: CudaSlice<T>) -> Result<Self> {
-        let (stream, own_stream) = (context.stream()?, slice.stream().clone());
+    /// A slice that is anywhere else is copied.
+    pub fn from_cuda_slice(context: &Context, mut slice: CudaSlice<T>) -> Result<Self>
+    where
+        T: DeviceRepr,
+    {
+        let own_stream = slice.stream().clone();
+        let Some(stream) =
+            context.cuda_stream().filter(|stream| stream.context() == slice.context())
+        else {
+            let values = own_stream.clone_dtoh(&slice).action("copy a slice")?;
+            own_stream.synchronize().action("copy a slice")?;
+            return Self::from_slice(context, &values);
+        };
         // Asking for the pointer orders the slice's stream after every other that has used it.
         let address = slice.device_ptr_mut(&own_stream).0;
-        if own_stream != stream.inner {
+        if own_stream != *stream {
             own_stream.synchronize().action("finish a slice's work")?;
         }
         Self::wrap(context, address, slice.len(), Storage::Adopted(Box::new(slice)), None)

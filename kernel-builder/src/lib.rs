@@ -110,7 +110,7 @@ impl KernelBuilder {
     }
 
     /// Compiles the crate, with its intermediate files under `work_dir`, and returns the PTX.
-    /// Tells Cargo to run the build script again when the crate changes.
+    /// Tells Cargo to run the build script again when the crate or a local dependency changes.
     pub fn build(&self, work_dir: &Path) -> Result<String, Error> {
         require_rust_src()?;
         self.watched_sources();
@@ -137,6 +137,8 @@ impl KernelBuilder {
             .arg("--")
             .arg(format!("--emit=asm={}", ptx.display()))
             .args(&self.flags)
+            // A build folder shared with the outer Cargo would be locked by it.
+            .env("CARGO_BUILD_BUILD_DIR", &target_dir)
             .env("RUSTC_BOOTSTRAP", "1")
             .env("CARGO_ENCODED_RUSTFLAGS", flags)
             .env("CARGO_PROFILE_RELEASE_LTO", "fat")
@@ -150,6 +152,7 @@ impl KernelBuilder {
         if !output.status.success() {
             return Err(Error::Compile(String::from_utf8_lossy(&output.stderr).into_owned()));
         }
+        watch_dependencies(&target_dir.join("nvptx64-nvidia-cuda/release"))?;
         fs::read_to_string(&ptx).map_err(at(&ptx))
     }
 
@@ -158,6 +161,21 @@ impl KernelBuilder {
         println!("cargo::rerun-if-changed={}", sources.display());
         sources
     }
+}
+
+/// Has the build script run again when any local file that went into the kernels changes.
+fn watch_dependencies(artifacts: &Path) -> Result<(), Error> {
+    for entry in fs::read_dir(artifacts).map_err(at(artifacts))? {
+        let path = entry.map_err(at(artifacts))?.path();
+        if path.extension().is_some_and(|extension| extension == "d") {
+            // A Makefile rule: `artifact: file file`, with the spaces in names escaped.
+            let rule = fs::read_to_string(&path).map_err(at(&path))?.replace("\\ ", "\0");
+            for file in rule.split_whitespace().skip(1) {
+                println!("cargo::rerun-if-changed={}", file.replace('\0', " "));
+            }
+        }
+    }
+    Ok(())
 }
 
 fn require_rust_src() -> Result<(), Error> {

@@ -59,7 +59,7 @@ fn takes_a_cudarc_slice(rig: &Rig) -> Outcome {
         assert_eq!(z.norm()?, 10.0);
     }
     let on_cpu = NVector::from_cuda_slice(&Context::cpu(), own.clone_htod(&[1.0])?);
-    assert_eq!(on_cpu.err(), Some(Error::NeedsGpu));
+    assert_eq!(on_cpu?.to_vec()?, [1.0]);
     Ok(())
 }
 
