@@ -21,8 +21,6 @@ use tiles::{BlockRanges, Job};
 use crate::partitioning::Blocks;
 use crate::queue::Program;
 
-/// The vector size from which threads gain more than the 2 µs that it takes to rouse them.
-const THREADED_BYTES: usize = 256 << 10;
 /// The part of a vector below which another thread costs more than it gains.
 const SHARE_BYTES: usize = 32 << 10;
 
@@ -91,7 +89,7 @@ impl Cpu {
 
         // By length alone, so that a thread meets the same part of a vector in every call.
         let bytes = program.extent.bytes();
-        let useful = if bytes < THREADED_BYTES { 1 } else { bytes / SHARE_BYTES };
+        let useful = if bytes <= SHORT_BYTES { 1 } else { bytes / SHARE_BYTES };
         let shares = useful.min(self.threads).min(ranges.count);
         let first_block = |share: usize| share * ranges.count / shares;
         // SAFETY: the shares are disjoint; the rest is the caller's duty.

@@ -3,10 +3,11 @@
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use pulp::Arch;
+use smallvec::{SmallVec, smallvec};
 use warpvec_kernels::PACK_BYTES;
 
 use super::loops::{self, Carry, Map, Reduce};
-use super::tiles::{BlockRanges, RUN_BYTES, pieces};
+use super::tiles::{BlockRanges, RUN_BYTES, pieces, to_and_fro};
 use crate::partitioning::Blocks;
 use crate::real::{Extent, Precision};
 
@@ -37,7 +38,28 @@ impl ShortPath {
     #[inline]
     pub(crate) unsafe fn map(&self, precision: Precision, operands: &Map) {
         // SAFETY: the caller's duty.
-        unsafe { loops::map(self.arch, precision, operands) }
+        unsafe {
+            if operands.len * precision.bytes() <= RUN_BYTES {
+                loops::map(self.arch, precision, operands);
+            } else {
+                self.map_stretches(precision, operands);
+            }
+        }
+    }
+
+    unsafe fn map_stretches(&self, precision: Precision, operands: &Map) {
+        to_and_fro(0..operands.len, RUN_BYTES / precision.bytes(), |stretch| {
+            let shift = |address| address + (stretch.start * precision.bytes()) as u64;
+            let (output, inputs) = (shift(operands.output), operands.inputs.map(shift));
+            // SAFETY: the stretch lies inside the caller's operands.
+            unsafe {
+                loops::map(
+                    self.arch,
+                    precision,
+                    &Map { len: stretch.len(), output, inputs, ..*operands },
+                )
+            };
+        });
     }
 
     /// # Safety
@@ -70,6 +92,10 @@ impl ShortPath {
             });
             runs.fold(combine.identity(), merge)
         };
-        (0..ranges.count).map(block_total).fold(combine.identity(), merge)
+        let mut totals: SmallVec<[f64; SHORT_BYTES / RUN_BYTES]> = smallvec![0.0; ranges.count];
+        to_and_fro(0..ranges.count, 1, |blocks| {
+            blocks.for_each(|block| totals[block] = block_total(block))
+        });
+        totals.iter().copied().fold(combine.identity(), merge)
     }
 }

@@ -3,7 +3,7 @@
 //! A reduction's order is fixed by three nested divisions: *blocks* from the partitioning, *runs*
 //! within a block, and lanes within a run. Tiles and threads have no part in it.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::ops::Range;
 
 use pulp::Arch;
@@ -19,6 +19,9 @@ use crate::real::{Extent, Precision};
 pub(super) const RUN_BYTES: usize = 64 * LANE_BYTES;
 /// Small enough that a dozen vectors' tiles stay in the first-level cache.
 const TILE_BYTES: usize = 8 * LANE_BYTES;
+
+/// Going backwards, a thread takes its share in this many stretches, each of them forwards.
+const STRETCHES: usize = 8;
 
 /// The byte ranges of a launch's blocks.
 #[derive(Clone, Copy)]
@@ -52,6 +55,25 @@ pub(super) fn pieces(bytes: Range<usize>, size: usize) -> impl Iterator<Item = R
     })
 }
 
+/// Splits `range` into stretches of `size`, and visits them in the opposite order to this thread's
+/// last time. So a call starts among the elements that the one before left in the cache.
+#[inline]
+pub(super) fn to_and_fro(range: Range<usize>, size: usize, mut visit: impl FnMut(Range<usize>)) {
+    thread_local! {
+        static BACKWARDS: Cell<bool> = const { Cell::new(false) };
+    }
+    BACKWARDS.set(!BACKWARDS.get());
+    if BACKWARDS.get() {
+        range
+            .clone()
+            .step_by(size)
+            .rev()
+            .for_each(|start| visit(start..range.end.min(start + size)));
+    } else {
+        visit(range);
+    }
+}
+
 /// One thread's slots, and its reductions' lanes.
 struct Workspace {
     slots: Vec<Lanes>,
@@ -83,9 +105,14 @@ impl Job<'_> {
     /// # Safety
     /// The steps' vectors must be valid, and no other thread may use these blocks of them.
     pub unsafe fn run(&self, blocks: Range<usize>, report: &dyn Fn(usize, &[f64])) {
-        // SAFETY: the caller's duty.
-        let run =
-            |workspace: &mut Workspace| unsafe { self.run_in(workspace, blocks.clone(), report) };
+        let prefetch = self.steps.gain_from_prefetching(self.ranges.bytes(blocks.clone()).len());
+        let stretch = (blocks.len() / STRETCHES).max(RUN_BYTES.div_ceil(self.ranges.block_bytes));
+        let run = |workspace: &mut Workspace| {
+            // SAFETY: the caller's duty.
+            to_and_fro(blocks.clone(), stretch, |blocks| unsafe {
+                self.run_in(workspace, blocks, prefetch, report)
+            });
+        };
         // A vector may be dropped while the thread's own storage is being destroyed.
         WORKSPACE
             .try_with(|workspace| run(&mut workspace.borrow_mut()))
@@ -96,12 +123,12 @@ impl Job<'_> {
         &self,
         workspace: &mut Workspace,
         blocks: Range<usize>,
+        prefetch: bool,
         report: &dyn Fn(usize, &[f64]),
     ) {
         let Steps { maps, reductions, late_stores } = self.steps;
         let slots = workspace.slots.as_mut_ptr() as u64;
         let tile_bytes = if self.steps.len() == 1 { usize::MAX } else { TILE_BYTES };
-        let prefetch = self.steps.gain_from_prefetching(self.ranges.bytes(blocks.clone()).len());
         let tile_at = |bytes: &Range<usize>| Tile {
             slots,
             offset: bytes.start as u64,
