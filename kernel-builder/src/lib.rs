@@ -1,15 +1,4 @@
-//! Compiles a `no_std` Rust crate to PTX with rustc's own `nvptx64-nvidia-cuda` target.
-//!
-//! Call it from a build script. It needs the `rust-src` component, and no CUDA toolkit.
-//!
-//! ```no_run
-//! use warpvec_kernel_builder::KernelBuilder;
-//!
-//! let out_dir = std::path::PathBuf::from(std::env::var("OUT_DIR")?);
-//! let ptx = KernelBuilder::new("kernels").build(&out_dir)?;
-//! std::fs::write(out_dir.join("kernels.ptx"), ptx)?;
-//! # Ok::<(), Box<dyn std::error::Error>>(())
-//! ```
+#![doc = include_str!("../README.md")]
 
 use std::path::{Path, PathBuf};
 use std::process::Command;

@@ -48,9 +48,10 @@ if(TARGET SUNDIALS::nvecmpiplusx)
   foreach(ranks 1 2 3)
     add_runs(mpiplusx${ranks} "cpu;cuda"
       ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} ${ranks} ${MPIEXEC_PREFLAGS} $<TARGET_FILE:mpiplusx>)
-    # Open MPI otherwise refuses containers and machines with few cores.
+    # Lets Open MPI run as root and on few cores, and keeps it on this machine.
     set_property(TEST mpiplusx${ranks}.cpu mpiplusx${ranks}.cuda APPEND PROPERTY ENVIRONMENT
       OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
+      OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,vader OMPI_MCA_oob_tcp_if_include=lo
       OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe)
   endforeach()
 endif()
