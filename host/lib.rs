@@ -41,3 +41,9 @@ pub use vector::{
     NVectorRef, NVectorView, NVectorViewMut, Rows, arrays,
 };
 pub use {approx, cudarc};
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+#[doc = include_str!("../docs/operations.md")]
+#[doc = include_str!("../docs/memory.md")]
+struct Manual;

@@ -2,59 +2,22 @@
 //! direct kernel and a place in fused programs.
 
 use crate::Element;
+use crate::tables::{entry_points, opcodes};
 
 /// The arithmetic of one elementwise operation.
 pub trait Formula {
-    /// Its name at run time.
-    const OPCODE: Opcode;
     /// How many vectors it reads.
     const INPUTS: usize;
     /// One element of the result. Unused inputs and coefficients are ignored.
     fn apply<T: Element>(inputs: [T; 2], coefficients: [T; 2]) -> T;
 }
 
-/// Code that is generic over the formula, for [`Opcode::visit`].
-pub trait Visitor {
-    /// Runs the code for `F`.
-    fn visit<F: Formula>(self);
-}
-
 macro_rules! operations {
     ($($(#[$doc:meta])* $Name:ident($($input:ident),*; $($coefficient:ident),*) => $body:expr;)*) => {
-        /// An elementwise operation, named at run time.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-        #[repr(u8)]
-        pub enum Opcode {
-            $($(#[$doc])* $Name,)*
-        }
-
-        impl Opcode {
-            /// How many operations there are.
-            pub const COUNT: usize = [$(Self::$Name),*].len();
-
-            /// How many vectors the operation reads.
-            #[inline(always)]
-            pub fn inputs(self) -> usize {
-                match self {
-                    $(Self::$Name => $Name::INPUTS,)*
-                }
-            }
-
-            /// Calls `visitor` with this operation's formula.
-            #[inline(always)]
-            pub fn visit(self, visitor: impl Visitor) {
-                match self {
-                    $(Self::$Name => visitor.visit::<$Name>(),)*
-                }
-            }
-        }
+        opcodes!(Formula: $($(#[$doc])* $Name)*);
 
         $(
-            $(#[$doc])*
-            pub struct $Name;
-
             impl Formula for $Name {
-                const OPCODE: Opcode = Opcode::$Name;
                 const INPUTS: usize = <[&str]>::len(&[$(stringify!($input)),*]);
 
                 #[inline(always)]
@@ -63,7 +26,7 @@ macro_rules! operations {
                 }
             }
 
-            crate::entry_points!(
+            entry_points!(
                 "direct-kernels", "stream_", $Name, crate::arguments::StreamArguments, stream
             );
         )*

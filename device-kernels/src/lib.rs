@@ -16,26 +16,7 @@ mod element;
 pub mod elementwise;
 pub mod program;
 pub mod reduction;
+mod tables;
 
 pub use arguments::ReduceScratch;
 pub use element::{Element, PACK_BYTES};
-
-/// Emits the kernels `<prefix><name>_f32` and `<prefix><name>_f64` when `feature` is on.
-macro_rules! entry_points {
-    ($feature:literal, $prefix:literal, $name:ident, $Arguments:ty, $kernel:ident) => {
-        #[cfg(all(target_arch = "nvptx64", feature = $feature))]
-        const _: () = {
-            #[unsafe(export_name = concat!($prefix, stringify!($name), "_f32"))]
-            unsafe extern "ptx-kernel" fn single(arguments: $Arguments) {
-                // SAFETY: the host checked the operands that it describes in `arguments`.
-                unsafe { crate::device::direct::$kernel::<f32, $name>(&arguments) }
-            }
-            #[unsafe(export_name = concat!($prefix, stringify!($name), "_f64"))]
-            unsafe extern "ptx-kernel" fn double(arguments: $Arguments) {
-                // SAFETY: as above.
-                unsafe { crate::device::direct::$kernel::<f64, $name>(&arguments) }
-            }
-        };
-    };
-}
-use entry_points;

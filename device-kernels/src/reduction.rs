@@ -5,6 +5,7 @@
 
 use crate::Element;
 use crate::elementwise::indicator;
+use crate::tables::{entry_points, opcodes};
 
 /// How two partial results become one. NaN always survives.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -44,8 +45,6 @@ impl Combine {
 
 /// The arithmetic of one reduction.
 pub trait Fold {
-    /// Its name at run time.
-    const OPCODE: Opcode;
     /// How many vectors it reads.
     const INPUTS: usize;
     /// How partial results merge.
@@ -54,33 +53,11 @@ pub trait Fold {
     fn step<T: Element>(partial: T, inputs: [T; 3]) -> T;
 }
 
-/// Code that is generic over the reduction, for [`Opcode::visit`].
-pub trait Visitor {
-    /// Runs the code for `F`.
-    fn visit<F: Fold>(self);
-}
-
 macro_rules! reductions {
     ($($(#[$doc:meta])* $Name:ident($partial:ident; $($input:ident),*) by $combine:ident => $body:expr;)*) => {
-        /// A reduction, named at run time.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-        #[repr(u8)]
-        pub enum Opcode {
-            $($(#[$doc])* $Name,)*
-        }
+        opcodes!(Fold: $($(#[$doc])* $Name)*);
 
         impl Opcode {
-            /// How many reductions there are.
-            pub const COUNT: usize = [$(Self::$Name),*].len();
-
-            /// How many vectors the reduction reads.
-            #[inline(always)]
-            pub fn inputs(self) -> usize {
-                match self {
-                    $(Self::$Name => $Name::INPUTS,)*
-                }
-            }
-
             /// How its partial results merge.
             #[inline(always)]
             pub fn combine(self) -> Combine {
@@ -88,22 +65,10 @@ macro_rules! reductions {
                     $(Self::$Name => $Name::COMBINE,)*
                 }
             }
-
-            /// Calls `visitor` with this reduction's arithmetic.
-            #[inline(always)]
-            pub fn visit(self, visitor: impl Visitor) {
-                match self {
-                    $(Self::$Name => visitor.visit::<$Name>(),)*
-                }
-            }
         }
 
         $(
-            $(#[$doc])*
-            pub struct $Name;
-
             impl Fold for $Name {
-                const OPCODE: Opcode = Opcode::$Name;
                 const INPUTS: usize = [$(stringify!($input)),*].len();
                 const COMBINE: Combine = Combine::$combine;
 
@@ -113,7 +78,7 @@ macro_rules! reductions {
                 }
             }
 
-            crate::entry_points!(
+            entry_points!(
                 "direct-kernels", "reduce_", $Name, crate::arguments::ReduceArguments, reduce
             );
         )*
@@ -152,4 +117,4 @@ reductions! {
     };
 }
 
-crate::entry_points!("direct-kernels", "invert_", Zeros, crate::arguments::ReduceArguments, invert);
+entry_points!("direct-kernels", "invert_", Zeros, crate::arguments::ReduceArguments, invert);

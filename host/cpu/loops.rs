@@ -146,7 +146,7 @@ fn prefetch<T, const N: usize>(vectors: &[u64], at: usize) {
         }
     }
     #[cfg(not(target_arch = "x86_64"))]
-    let _ = (vectors, at, PREFETCH_BYTES);
+    let _ = (vectors, at, PREFETCH_BYTES, size_of::<T>());
 }
 
 /// Stops LLVM from vectorising across groups, which it would do with gathers, and not within them.

@@ -117,8 +117,8 @@ impl Engine {
     pub(super) fn free(&mut self, storage: Storage) {
         match storage {
             Storage::Pool(block) => self.pool.give(block),
-            // Its owner frees it in the order of some other stream. A fault here sticks.
-            Storage::Adopted(_) => drop(self.checked(Self::wait)),
+            // Its owner frees it in the order of some other stream. A fault shows in the next wait.
+            Storage::Adopted(_) => drop(self.wait()),
             Storage::Nobody => {}
         }
     }

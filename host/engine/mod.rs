@@ -3,12 +3,16 @@
 mod access;
 mod call;
 mod enqueue;
+mod lent;
 mod lifetime;
+mod mirror;
+mod short;
 
 use std::sync::Arc;
 
-pub(crate) use call::{Call, map_short, reduce_short};
+pub(crate) use call::Call;
 pub(crate) use enqueue::{MAX_TERMS, Term};
+pub(crate) use short::{map_short, reduce_short};
 
 use crate::context::Tally;
 use crate::cpu::{self, Cpu};
@@ -123,7 +127,13 @@ impl Engine {
             let thrifty_bytes = if launches_are_dear { GPU_THRIFTY_BYTES } else { 0 };
             let Some(plan) = self.queue.plan(demand, thrifty_bytes) else { break };
             self.queue.compile(&plan, &mut self.program);
-            self.run_program()?;
+            match self.run_program() {
+                // The driver needs room to load a kernel, and the pool may be holding it.
+                Err(Error::OutOfMemory { .. }) => {
+                    self.pool.trim().and_then(|()| self.run_program())?
+                }
+                launched => launched?,
+            }
             self.queue.retire(&plan);
         }
         Ok(())

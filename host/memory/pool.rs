@@ -60,7 +60,11 @@ impl Pool {
             .stream
             .as_ref()
             .map_or(MAX_CPU_CACHE_BYTES, |stream| stream.device.memory_bytes / 8);
-        if self.stats.cached_bytes + block.bytes <= most {
+        if block.bytes <= most {
+            // What was dropped last is likeliest to be wanted next.
+            if self.stats.cached_bytes + block.bytes > most {
+                self.empty_cache();
+            }
             self.stats.cached_bytes += block.bytes;
             self.cached.entry((block.kind, block.bytes)).or_default().push(block);
         }

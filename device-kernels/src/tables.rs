@@ -1,0 +1,64 @@
+//! What the tables of elementwise operations and of reductions both generate.
+
+/// Defines a type for each name, an `Opcode` that names them at run time, and a `Visitor` that
+/// gets from the one to the other. Each type must implement `$Trait`.
+macro_rules! opcodes {
+    ($Trait:ident: $($(#[$doc:meta])* $Name:ident)*) => {
+        $($(#[$doc])* pub struct $Name;)*
+
+        /// An operation, named at run time.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        #[repr(u8)]
+        pub enum Opcode {
+            $($(#[$doc])* $Name,)*
+        }
+
+        /// Code that is generic over the operation, for [`Opcode::visit`].
+        pub trait Visitor {
+            /// Runs the code for `F`.
+            fn visit<F: $Trait>(self);
+        }
+
+        impl Opcode {
+            /// How many operations there are.
+            pub const COUNT: usize = [$(Self::$Name),*].len();
+
+            /// How many vectors the operation reads.
+            #[inline(always)]
+            pub fn inputs(self) -> usize {
+                match self {
+                    $(Self::$Name => $Name::INPUTS,)*
+                }
+            }
+
+            /// Calls `visitor` with this operation's arithmetic.
+            #[inline(always)]
+            pub fn visit(self, visitor: impl Visitor) {
+                match self {
+                    $(Self::$Name => visitor.visit::<$Name>(),)*
+                }
+            }
+        }
+    };
+}
+pub(crate) use opcodes;
+
+/// Emits the kernels `<prefix><name>_f32` and `<prefix><name>_f64` when `feature` is on.
+macro_rules! entry_points {
+    ($feature:literal, $prefix:literal, $name:ident, $Arguments:ty, $kernel:ident) => {
+        #[cfg(all(target_arch = "nvptx64", feature = $feature))]
+        const _: () = {
+            #[unsafe(export_name = concat!($prefix, stringify!($name), "_f32"))]
+            unsafe extern "ptx-kernel" fn single(arguments: $Arguments) {
+                // SAFETY: the host checked the operands that it describes in `arguments`.
+                unsafe { crate::device::direct::$kernel::<f32, $name>(&arguments) }
+            }
+            #[unsafe(export_name = concat!($prefix, stringify!($name), "_f64"))]
+            unsafe extern "ptx-kernel" fn double(arguments: $Arguments) {
+                // SAFETY: as above.
+                unsafe { crate::device::direct::$kernel::<f64, $name>(&arguments) }
+            }
+        };
+    };
+}
+pub(crate) use entry_points;
