@@ -11,8 +11,8 @@ use core::array::from_fn;
 use core::marker::PhantomData;
 
 use super::intrinsics::{
-    barrier, finish_copies, load_shared_pack, load_shared_word, parameter_address, shared_base,
-    start_copy, store_global_pack, store_shared_pack, store_shared_word,
+    barrier, finish_copies, load_shared_pack, load_shared_word, opaque, parameter_address,
+    shared_base, start_copy, store_global_pack, store_shared_pack, store_shared_word,
 };
 use super::pack::{Pack, lanes_in, pack_address};
 use super::parameters::Program;
@@ -107,7 +107,7 @@ fn walk<T: Element>(program: &Program, slots: u32) {
     let packs = (len as usize).div_ceil(T::LANES);
     let mut tile = sweep.first_tile();
     while tile < packs {
-        let second = sweep.after(tile, 1);
+        let (second, slots) = (sweep.after(tile, 1), opaque(slots as usize) as u32);
         if depth > 1 && second < packs {
             Step::<T, 2>::new(program, slots, [tile, second]).run();
             tile = sweep.after(second, 1);
