@@ -13,6 +13,7 @@ type Witness = fn(&Rig, &NVector) -> Result<()>;
 pub fn register(suite: &mut Suite) {
     cases!(suite.group("modules").only(Backend::Cuda) =>
         too_new_ptx_names_both_versions, bad_ptx_comes_with_the_log, unknown_kernel);
+    cases!(suite.group("modules::child").only(Backend::Cuda) => a_failed_store_is_never_made);
     let witnesses: [(&str, Witness); 4] = [
         ("a_reduction", |_, x| x.dot(x).map(drop)),
         ("a_download", |_, x| x.to_vec().map(drop)),
@@ -64,6 +65,22 @@ fn unknown_kernel(rig: &Rig) -> Outcome {
         assert_eq!(module.kernel(name).err(), Some(Error::NoSuchKernel { name: name.into() }));
     }
     assert_still_works(rig)
+}
+
+/// The caller may free its memory once the wrapper is gone, so the store must not run later.
+fn a_failed_store_is_never_made(rig: &Rig) -> Outcome {
+    rig.in_child(&[("CUDA_DISABLE_PTX_JIT", "1"), ("CUDA_CACHE_DISABLE", "1")], || {
+        let mut owner = rig.vector(&[3.0, 4.0])?;
+        let start = owner.device_read_write()?.as_mut_ptr();
+        // SAFETY: the owner outlives the wrapper, and is not used meanwhile.
+        let mut wrapper = unsafe { NVector::from_raw_parts(&rig.ctx, start, 2, Location::Device)? };
+        let error = wrapper.fill(1.0).expect_err("no kernel can be loaded");
+        drop(wrapper);
+        assert!(matches!(error, Error::ModuleRejected { .. }), "{error}");
+        assert_eq!(rig.zeros::<f64>(2).err().as_ref(), Some(&error));
+        assert_eq!(rig.ctx.flush(), Err(error));
+        Ok(())
+    })
 }
 
 /// Returns the kernel, because dropping it would wait for the device.

@@ -10,6 +10,8 @@ pub fn register(suite: &mut Suite) {
     cases!(suite.group("pool").with(setups::KINDS) => statistics_follow_the_vectors);
     cases!(suite.group("pool") => 
         kinds_keep_their_own_memory, the_cache_is_bounded, queued_work_outlives_a_trimmed_input);
+    cases!(suite.group("pool::heavy").alone() =>
+        large_drops_are_not_hoarded, a_full_cache_makes_way_for_a_new_size);
 }
 
 fn statistics_follow_the_vectors(rig: &Rig) -> Outcome {
@@ -45,6 +47,30 @@ fn the_cache_is_bounded(rig: &Rig) -> Outcome {
     }
     let stats = rig.ctx.memory_stats();
     assert!(stats.cached_bytes < 128 << 20, "800 MiB that nothing can reuse left {stats:?}");
+    Ok(())
+}
+
+/// Makes and drops a quarter more than the cache may hold, in vectors of the length returned.
+/// Their zeros stay queued, so no page is touched.
+fn overfill_the_cache(rig: &Rig) -> Outcome<usize> {
+    let len = rig.ctx.device().map_or(4 << 30, |device| device.memory_bytes / 8) / 8 / 16;
+    (0..20).map(|_| rig.zeros::<f64>(len)).collect::<Result<Vec<_>, _>>()?;
+    Ok(len)
+}
+
+fn large_drops_are_not_hoarded(rig: &Rig) -> Outcome {
+    let len = overfill_the_cache(rig)?;
+    assert!(rig.ctx.memory_stats().cached_bytes <= 16 * 8 * len);
+    Ok(())
+}
+
+fn a_full_cache_makes_way_for_a_new_size(rig: &Rig) -> Outcome {
+    overfill_the_cache(rig)?;
+    let before = rig.ctx.memory_stats().allocations;
+    for _ in 0..10 {
+        rig.zeros::<f64>(1000)?;
+    }
+    assert_eq!(rig.ctx.memory_stats().allocations, before + 1);
     Ok(())
 }
 
