@@ -104,6 +104,8 @@ impl Context {
 
     /// Runs `body` with `data` page-locked, so that transfers to and from it go at the bus's full
     /// speed. Locking costs about as much as one slow transfer. On the CPU it only runs `body`.
+    ///
+    /// Copies of your own to or from `data` become asynchronous: wait for them before `body` ends.
     pub fn with_page_locked<T: Real, R>(
         &self,
         data: &mut [T],
