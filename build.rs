@@ -12,7 +12,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-env-changed=WARPVEC_UPDATE_PTX");
     let update = env::var_os("WARPVEC_UPDATE_PTX").is_some_and(|value| value == "1");
     let out_dir = PathBuf::from(env::var("OUT_DIR")?);
-    let kernels = KernelBuilder::new(env::var("DEP_WARPVEC_KERNELS_CRATE_DIR")?)
+    let kernels = KernelBuilder::new(kernel_crate()?)
         .feature("program-kernels")
         // A jump table is a cache miss in every launch, and unrolled loops are more code to fetch.
         .rustc_flag("-Cjump-tables=no")
@@ -35,4 +35,13 @@ fn main() -> Result<(), Box<dyn Error>> {
         fs::write(out_dir.join(file), ptx)?;
     }
     Ok(())
+}
+
+/// In a checkout, the folder beside this file. The path that the kernel crate reports is for
+/// packages only: Cargo keeps it when a checkout is moved, or shares its target folder with another.
+fn kernel_crate() -> Result<PathBuf, env::VarError> {
+    match Path::new("device-kernels") {
+        beside if beside.is_dir() => Ok(beside.into()),
+        _ => env::var("DEP_WARPVEC_KERNELS_CRATE_DIR").map(PathBuf::from),
+    }
 }

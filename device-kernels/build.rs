@@ -1,4 +1,4 @@
-//! Tells warpvec's build script where the kernel sources are, in a checkout or a package.
+//! Tells warpvec's build script where the kernel sources are when both come from packages.
 
 fn main() {
     let directory = std::env::var("CARGO_MANIFEST_DIR").expect("set by Cargo");
