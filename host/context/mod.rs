@@ -144,7 +144,7 @@ impl Context {
         self.owns(partitioning.context_id)?;
         let mut engine = self.engine();
         self.0.short_path.set_reduce_blocks(partitioning.blocks);
-        engine.reduce_partitioning = partitioning;
+        engine.set_reduce_partitioning(partitioning);
         Ok(())
     }
 

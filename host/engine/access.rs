@@ -120,6 +120,7 @@ impl Engine {
             current.push(operand.bytes());
             if access.writes() {
                 changing.push(operand.bytes());
+                self.lookahead.give_up(&operand.bytes());
             }
         }
         self.settle(Demand { current: &current, changing: &changing })

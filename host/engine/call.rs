@@ -65,19 +65,47 @@ impl<'a> Call<'a> {
             extent,
             engine: None,
             lent: Lent::default(),
-            reductions,
+            reductions: 0,
             has_stored: false,
             results: SmallVec::new(),
             short_bytes_moved: 0,
         };
         if !short {
-            call.engine.insert(context.engine()).checked(|engine| {
+            call.engine.insert(context.engine()).checked(|_| {
                 call.lent.note(first);
                 others.for_each(|operand| call.lent.note(operand));
-                if reductions > 0 { engine.begin_reductions(reductions, extent) } else { Ok(()) }
+                Ok(())
             })?;
         }
+        if reductions > 0 {
+            call.expect_reductions(reductions)?;
+        }
         Ok(call)
+    }
+
+    /// A whole call of one reduction.
+    #[inline(always)]
+    pub(crate) fn reduce_alone<const N: usize>(
+        opcode: reduction::Opcode,
+        inputs: [Operand<'a>; N],
+    ) -> Result<f64> {
+        let mut call = Self::begin(inputs[0], inputs.into_iter().skip(1), 0)?;
+        if let Some(engine) = &mut call.engine
+            && call.extent.len > 0
+            && engine.may_look_ahead(&inputs)
+        {
+            return engine.checked(|engine| engine.reduce_and_look_ahead(opcode, inputs));
+        }
+        call.expect_reductions(1)?;
+        call.reduce(opcode, inputs)?;
+        call.finish_one()
+    }
+
+    #[inline(always)]
+    fn expect_reductions(&mut self, count: usize) -> Result<()> {
+        self.reductions = count;
+        let extent = self.extent;
+        self.with_engine(|engine, _| engine.begin_reductions(count, extent)).unwrap_or(Ok(()))
     }
 
     /// `output = opcode(inputs, coefficients)`

@@ -42,6 +42,7 @@ impl<'a> Term<'a> {
 impl Engine {
     /// Queues `output = terms`.
     pub(super) fn assign(&mut self, output: Operand, terms: &[Term]) -> Result<()> {
+        self.lookahead.interrupt();
         self.admit(terms)?;
         let (region, bytes) = (output.region(), [output.bytes()]);
         if self.queue.is_blocked(region) {
@@ -64,11 +65,7 @@ impl Engine {
         terms: &[Term],
         extent: Extent,
     ) -> Result<()> {
-        let block_size = self.reduce_partitioning.block_size();
-        let most = self
-            .stream()
-            .map_or(MAX_REDUCTIONS, |stream| max_reductions(&stream.device, block_size));
-        if self.queue.requests() == most {
+        if self.queue.requests() == self.max_reductions() {
             self.settle(Demand::default())?;
         }
         self.admit(terms)?;
@@ -77,7 +74,13 @@ impl Engine {
         Ok(())
     }
 
-    /// Starts a call that will make `count` requests.
+    /// The most reductions in one launch.
+    pub(super) fn max_reductions(&self) -> usize {
+        let block_size = self.reduce_partitioning.block_size();
+        self.stream().map_or(MAX_REDUCTIONS, |stream| max_reductions(&stream.device, block_size))
+    }
+
+    /// Starts a call that will make up to `count` requests.
     pub(super) fn begin_reductions(&mut self, count: usize, extent: Extent) -> Result<()> {
         self.results.clear();
         match &mut *self.reduce_partitioning.scratch() {

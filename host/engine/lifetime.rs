@@ -107,6 +107,7 @@ impl Engine {
             return;
         }
         let bytes = [region.bytes()];
+        self.lookahead.give_up(&bytes[0]);
         self.queue.discard(&bytes[0]);
         match self.checked(|engine| engine.settle(Demand { current: &[], changing: &bytes })) {
             Err(_) if !self.has_failed() => self.stranded.push(storage),

@@ -5,6 +5,7 @@ mod call;
 mod enqueue;
 mod lent;
 mod lifetime;
+mod lookahead;
 mod mirror;
 mod short;
 
@@ -12,6 +13,7 @@ use std::sync::Arc;
 
 pub(crate) use call::Call;
 pub(crate) use enqueue::{MAX_TERMS, Term};
+use lookahead::Lookahead;
 pub(crate) use short::{map_short, reduce_short};
 
 use crate::context::Tally;
@@ -37,6 +39,7 @@ pub(crate) struct Engine {
     pub reduce_partitioning: ReducePartitioning,
     pub queueing: Queueing,
     queue: Queue,
+    lookahead: Lookahead,
     program: Program,
     /// The results of the call in progress.
     results: Vec<f64>,
@@ -67,6 +70,7 @@ impl Engine {
             pool: Pool::new(stream),
             queueing: Queueing::Auto,
             queue: Queue::default(),
+            lookahead: Lookahead::default(),
             program: Program::default(),
             results: Vec::new(),
             stranded: Vec::new(),
@@ -82,6 +86,11 @@ impl Engine {
             Some(failure) => Err(failure.clone()),
             None => work(self).map_err(|error| self.diagnose(error)),
         }
+    }
+
+    pub(crate) fn set_reduce_partitioning(&mut self, partitioning: ReducePartitioning) {
+        self.lookahead.interrupt();
+        self.reduce_partitioning = partitioning;
     }
 
     pub(crate) fn has_failed(&self) -> bool {

@@ -10,9 +10,7 @@ use crate::{NVectorRef, Real, Result};
 pub(super) fn reduce<const N: usize>(opcode: Opcode, inputs: [Operand; N]) -> Result<f64> {
     #[inline(never)]
     fn queued<const N: usize>(opcode: Opcode, inputs: [Operand; N]) -> Result<f64> {
-        let mut call = Call::begin(inputs[0], inputs.into_iter().skip(1), 1)?;
-        call.reduce(opcode, inputs)?;
-        call.finish_one()
+        Call::reduce_alone(opcode, inputs)
     }
     reduce_short(opcode, inputs).map_or_else(|| queued(opcode, inputs), Ok)
 }

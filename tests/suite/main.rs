@@ -12,6 +12,7 @@ mod faults;
 mod field_reports;
 mod fusion;
 mod harness;
+mod lookahead;
 mod memory;
 mod operators;
 mod partitioning;
@@ -25,6 +26,7 @@ fn main() -> std::process::ExitCode {
     conformance::register::<f64>(&mut suite);
     programs::register(&mut suite);
     fusion::register(&mut suite);
+    lookahead::register(&mut suite);
     partitioning::register(&mut suite);
     memory::register(&mut suite);
     operators::register(&mut suite);

@@ -1,9 +1,10 @@
 //! What a case works with.
 
 use std::process::Command;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
+use warpvec::cudarc::driver::CudaContext;
 use warpvec::{
     Context, Counters, NVector, Queueing, Real, ReducePartitioning, Result, StreamPartitioning,
 };
@@ -32,12 +33,14 @@ impl Backend {
     /// A new context with the given settings.
     pub fn open(self, setup: Setup) -> Result<Context> {
         // Without this the driver would start afresh, slowly, whenever no case had a context.
-        static KEEPS_DRIVER_UP: OnceLock<Result<Context>> = OnceLock::new();
+        static KEEPS_DRIVER_UP: OnceLock<Option<Arc<CudaContext>>> = OnceLock::new();
         let ctx = match self {
             Self::Cpu => Context::cpu(),
             Self::Cuda => {
-                KEEPS_DRIVER_UP.get_or_init(|| Context::cuda(0));
-                Context::cuda(0)?
+                let ctx = Context::cuda(0)?;
+                KEEPS_DRIVER_UP
+                    .get_or_init(|| ctx.cuda_stream().map(|stream| stream.context().clone()));
+                ctx
             }
         };
         ctx.set_queueing(setup.queueing)?;
