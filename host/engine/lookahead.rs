@@ -8,6 +8,7 @@
 
 use std::ops::Range;
 
+use warpvec_kernels::elementwise;
 use warpvec_kernels::reduction::Opcode;
 
 use super::lent::Lent;
@@ -26,9 +27,17 @@ struct Question {
     inputs: [Region; 3],
 }
 
+/// A question, and the queued operation that makes its first operand. A solver asks one question at
+/// several places in its loop, and this tells them apart.
+#[derive(Clone, Copy, Debug, PartialEq)]
+struct Occasion {
+    question: Question,
+    origin: Option<elementwise::Opcode>,
+}
+
 #[derive(Debug)]
 struct Habit {
-    first: Question,
+    first: Occasion,
     next: Question,
     sightings: u8,
 }
@@ -37,7 +46,7 @@ struct Habit {
 pub(super) struct Lookahead {
     habits: Vec<Habit>,
     /// The latest reduction, if nothing has been written since.
-    latest: Option<Question>,
+    latest: Option<Occasion>,
     /// What was computed along with it.
     answer: Option<(Question, f64)>,
 }
@@ -56,13 +65,16 @@ impl Lookahead {
     pub fn give_up(&mut self, bytes: &Range<u64>) {
         self.interrupt();
         self.habits.retain(|Habit { first, next, .. }| {
-            next.inputs.iter().all(|input| !input.overlaps(bytes) || first.inputs.contains(input))
+            next.inputs
+                .iter()
+                .all(|input| !input.overlaps(bytes) || first.question.inputs.contains(input))
         });
     }
 
-    /// Takes note of `question`, and returns its answer if that is known.
-    fn ask(&mut self, question: Question) -> Option<f64> {
-        if let Some(first) = self.latest.replace(question) {
+    /// Takes note of a question, and returns its answer if that is known.
+    fn ask(&mut self, occasion: Occasion) -> Option<f64> {
+        let question = occasion.question;
+        if let Some(first) = self.latest.replace(occasion) {
             let known = self.habits.iter().position(|habit| habit.first == first);
             let sightings =
                 known.map(|index| self.habits.remove(index)).filter(|habit| habit.next == question);
@@ -70,16 +82,16 @@ impl Lookahead {
             if self.habits.len() == MAX_HABITS {
                 self.habits.remove(0);
             }
-            if first != question {
+            if first.question != question {
                 self.habits.push(Habit { first, next: question, sightings });
             }
         }
         self.answer.take().filter(|(answered, _)| *answered == question).map(|(_, value)| value)
     }
 
-    fn expected_after(&self, question: Question) -> Option<Question> {
+    fn expected_after(&self, occasion: Occasion) -> Option<Question> {
         let is_firm =
-            |habit: &&Habit| habit.sightings >= SIGHTINGS_NEEDED && habit.first == question;
+            |habit: &&Habit| habit.sightings >= SIGHTINGS_NEEDED && habit.first == occasion;
         self.habits.iter().find(is_firm).map(|habit| habit.next)
     }
 }
@@ -97,14 +109,16 @@ impl Engine {
         opcode: Opcode,
         inputs: [Operand; N],
     ) -> Result<f64> {
-        let regions = std::array::from_fn(|index| inputs.get(index).unwrap_or(&inputs[0]).region());
+        let regions: [Region; 3] =
+            std::array::from_fn(|index| inputs.get(index).unwrap_or(&inputs[0]).region());
         let (question, extent) = (Question { opcode, inputs: regions }, inputs[0].extent());
-        if let Some(answer) = self.lookahead.ask(question) {
+        let occasion = Occasion { question, origin: self.queue.origin(regions[0]) };
+        if let Some(answer) = self.lookahead.ask(occasion) {
             return Ok(answer);
         }
         self.begin_reductions(2, extent)?;
         self.request(opcode, &inputs.map(Term::Vector), extent)?;
-        let next = self.lookahead.expected_after(question).filter(|next| {
+        let next = self.lookahead.expected_after(occasion).filter(|next| {
             next.inputs[0].extent == extent
                 && self.max_reductions() > 1
                 && !next.inputs.iter().any(|&input| self.queue.is_blocked(input))

@@ -154,6 +154,15 @@ impl Queue {
         self.pending.retain(|pending| !pending.region.is_within(bytes));
     }
 
+    /// The operation whose result is pending in `region`.
+    pub(crate) fn origin(&self, region: Region) -> Option<elementwise::Opcode> {
+        let pending = self.pending.iter().find(|pending| pending.region == region)?;
+        match self.value(pending.value).source {
+            Source::Compute { opcode, .. } => Some(opcode),
+            Source::Load(_) => None,
+        }
+    }
+
     /// The present contents of `region`.
     #[inline]
     pub(crate) fn read(&mut self, region: Region) -> ValueId {

@@ -38,6 +38,9 @@ fn train(vectors: &mut [NVector; 2]) -> Outcome {
 fn a_habitual_pair_takes_one_launch(rig: &Rig) -> Outcome {
     let mut vectors = operands(&rig.ctx)?;
     train(&mut vectors)?;
+    // The same norm after another kind of update is another occasion, and spoils nothing.
+    vectors[0].scale(0.5)?;
+    vectors[0].norm()?;
     let before = rig.ctx.counters();
     step(&mut vectors, |_, _| Ok(()))?;
     let cost = rig.ctx.counters() - before;
@@ -56,8 +59,9 @@ fn a_broken_habit_is_forgotten(rig: &Rig) -> Outcome {
     let mut vectors = operands(&rig.ctx)?;
     train(&mut vectors)?;
     let x = &mut vectors[0];
+    x.add_const(0.25)?;
     x.norm()?;
-    x.scale(0.5)?;
+    x.add_const(0.25)?;
     let cost = rig.cost(|| Ok(x.norm().map(drop)?))?;
     assert_eq!(cost.bytes_moved as usize, x.len() * size_of::<f64>());
     Ok(())
