@@ -106,11 +106,16 @@ impl Engine {
 
     /// Launches the queued stores that the uses will see, and the queued reads that they would spoil.
     pub(super) fn release_from_queue(&mut self, uses: &[(Operand, Access)]) -> Result<()> {
+        let nonempty = uses.iter().filter(|(operand, _)| operand.len > 0);
+        // Answers and habits outlive the queued work, so an idle queue does not excuse this.
+        for (operand, _) in nonempty.clone().filter(|(_, access)| access.writes()) {
+            self.lookahead.give_up(&operand.bytes());
+        }
         if self.queue.is_idle() {
             return Ok(());
         }
         let (mut current, mut changing) = (Ranges::new(), Ranges::new());
-        for &(operand, access) in uses.iter().filter(|(operand, _)| operand.len > 0) {
+        for &(operand, access) in nonempty {
             let is_read = |&(other, access): &(Operand, Access)| {
                 access.reads() && other.region().overlaps(&operand.bytes())
             };
@@ -120,7 +125,6 @@ impl Engine {
             current.push(operand.bytes());
             if access.writes() {
                 changing.push(operand.bytes());
-                self.lookahead.give_up(&operand.bytes());
             }
         }
         self.settle(Demand { current: &current, changing: &changing })

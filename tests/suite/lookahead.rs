@@ -82,7 +82,14 @@ fn any_change_is_seen(rig: &Rig) -> Outcome {
             Ok(x.context().set_reduce_partitioning(ReducePartitioning::new(x.context(), 32, 3)?)?)
         },
     ];
-    for (index, change) in changes.into_iter().enumerate() {
+    let trials = changes.into_iter().enumerate().flat_map(|each| [(each, false), (each, true)]);
+    for ((index, change), on_an_idle_queue) in trials {
+        let change = |x: &mut NVector, basis: &mut NVector| {
+            if on_an_idle_queue {
+                x.context().flush()?;
+            }
+            change(x, basis)
+        };
         let results = |queueing| -> Outcome<_> {
             let mut vectors = operands(&rig.sibling(queueing)?)?;
             train(&mut vectors)?;
@@ -92,7 +99,11 @@ fn any_change_is_seen(rig: &Rig) -> Outcome {
             change(x, basis)?;
             Ok([changed_between, step(&mut vectors, |_, _| Ok(()))?])
         };
-        assert_eq!(results(rig.setup.queueing)?, results(Queueing::Off)?, "change {index}");
+        assert_eq!(
+            results(rig.setup.queueing)?,
+            results(Queueing::Off)?,
+            "change {index}, on an idle queue: {on_an_idle_queue}"
+        );
     }
     Ok(())
 }
