@@ -29,6 +29,12 @@ impl Precision {
     pub(crate) fn bytes(self) -> usize {
         self as usize
     }
+
+    /// A shift, where the compiler would make a division.
+    #[inline]
+    pub(crate) fn elements_in(self, bytes: usize) -> usize {
+        bytes >> self.bytes().trailing_zeros()
+    }
 }
 
 /// What vectors must share to take part in one launch.

@@ -33,13 +33,30 @@ impl Combine {
     /// Combines two partial results.
     #[inline(always)]
     pub fn apply<T: Element>(self, a: T, b: T) -> T {
-        #[expect(clippy::eq_op, reason = "the test for NaN")]
-        let keep_a_if = |better: bool| if better | (a != a) { a } else { b };
         match self {
             Self::Add => a + b,
-            Self::Min => keep_a_if(a < b),
-            Self::Max => keep_a_if(a > b),
+            Self::Min => {
+                if Self::Min.prefers(a, b) {
+                    a
+                } else {
+                    b
+                }
+            }
+            Self::Max => {
+                if Self::Max.prefers(a, b) {
+                    a
+                } else {
+                    b
+                }
+            }
         }
+    }
+
+    /// Whether the smaller, or the larger, of the two is `a`.
+    #[inline(always)]
+    #[expect(clippy::eq_op, reason = "the test for NaN")]
+    fn prefers<T: Element>(self, a: T, b: T) -> bool {
+        (if self == Self::Min { a < b } else { a > b }) | (a != a)
     }
 }
 
@@ -111,9 +128,11 @@ reductions! {
     MaxAbs(greatest; x) by Max => Combine::Max.apply(greatest, x.magnitude());
     /// `min x / y` where `y` is not zero
     MinQuotient(least; x, y) by Min => {
-        // Dividing by one in place of zero keeps the GPU off its slow division path.
+        // Always dividing lets the CPU use SIMD. Dividing by one in place of zero keeps the GPU
+        // off its slow path.
         let quotient = x / if y == T::zero() { T::one() } else { y };
-        if y == T::zero() { least } else { Combine::Min.apply(least, quotient) }
+        let is_kept = (y == T::zero()) | Combine::Min.prefers(least, quotient);
+        if is_kept { least } else { quotient }
     };
 }
 

@@ -15,13 +15,17 @@ macro_rules! opcodes {
 
         /// Code that is generic over the operation, for [`Opcode::visit`].
         pub trait Visitor {
+            /// What the code returns.
+            type Output;
             /// Runs the code for `F`.
-            fn visit<F: $Trait>(self);
+            fn visit<F: $Trait>(self) -> Self::Output;
         }
 
         impl Opcode {
             /// How many operations there are.
             pub const COUNT: usize = [$(Self::$Name),*].len();
+            /// The operations, in the order of their numbers.
+            pub const ALL: [Self; Self::COUNT] = [$(Self::$Name),*];
 
             /// How many vectors the operation reads.
             #[inline(always)]
@@ -33,7 +37,7 @@ macro_rules! opcodes {
 
             /// Calls `visitor` with this operation's arithmetic.
             #[inline(always)]
-            pub fn visit(self, visitor: impl Visitor) {
+            pub fn visit<V: Visitor>(self, visitor: V) -> V::Output {
                 match self {
                     $(Self::$Name => visitor.visit::<$Name>(),)*
                 }

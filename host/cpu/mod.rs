@@ -1,5 +1,7 @@
 //! The CPU back end.
 
+mod dispatch;
+mod groups;
 mod loops;
 mod short;
 mod steps;
@@ -10,8 +12,7 @@ use std::num::NonZero;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
-pub(crate) use loops::{Map, Reduce};
-use pulp::Arch;
+use dispatch::Loops;
 pub(crate) use short::{SHORT_BYTES, ShortPath};
 use steps::Steps;
 pub use team::ThreadTeam;
@@ -29,7 +30,6 @@ pub(crate) const STREAM_BLOCKS: Blocks = Blocks::fixed(256, Blocks::UNBOUNDED);
 pub(crate) const REDUCE_BLOCKS: Blocks = Blocks::fixed(1024, 512);
 
 pub(crate) struct Cpu {
-    arch: Arch,
     pub threads: usize,
     pub team: Box<dyn ThreadTeam>,
     steps: Steps,
@@ -38,7 +38,6 @@ pub(crate) struct Cpu {
 impl Cpu {
     pub(crate) fn new() -> Self {
         Self {
-            arch: Arch::new(),
             threads: std::thread::available_parallelism().map_or(1, NonZero::get),
             team: Box::new(Workers::default()),
             steps: Steps::default(),
@@ -46,16 +45,7 @@ impl Cpu {
     }
 
     pub(crate) fn name() -> String {
-        let simd = match Arch::new() {
-            #[cfg(target_arch = "x86_64")]
-            Arch::V4(_) => "AVX-512",
-            #[cfg(target_arch = "x86_64")]
-            Arch::V3(_) => "AVX2",
-            #[cfg(target_arch = "aarch64")]
-            Arch::Neon(_) => "NEON",
-            _ => "baseline instructions",
-        };
-        format!("CPU ({simd})")
+        format!("CPU ({})", Loops::best().instruction_set)
     }
 
     /// Runs `program`, appends its reductions' results to `results`, and returns the bytes moved.
@@ -72,35 +62,36 @@ impl Cpu {
     ) -> usize {
         self.steps.lower(program);
         let ranges = BlockRanges::new(blocks, program.extent);
-        let job = Job {
-            arch: self.arch,
-            precision: program.extent.precision,
-            steps: &self.steps,
-            ranges,
-        };
         // SAFETY: the types have one layout on 64-bit targets, and the borrow is exclusive.
         let partials = unsafe { &*(std::ptr::from_mut(partials) as *const [AtomicU64]) };
-        let count = program.reductions.len();
-        let report = |block: usize, totals: &[f64]| {
-            for (partial, total) in partials[block * count..].iter().zip(totals) {
-                partial.store(total.to_bits(), Relaxed);
-            }
-        };
 
         // By length alone, so that a thread meets the same part of a vector in every call.
         let bytes = program.extent.bytes();
         let useful = if bytes <= SHORT_BYTES { 1 } else { bytes / SHARE_BYTES };
         let shares = useful.min(self.threads).min(ranges.count);
-        let first_block = |share: usize| share * ranges.count / shares;
-        // SAFETY: the shares are disjoint; the rest is the caller's duty.
-        let share =
-            |share: usize| unsafe { job.run(first_block(share)..first_block(share + 1), &report) };
+        let job = Job {
+            loops: Loops::best(),
+            precision: program.extent.precision,
+            maps: &self.steps.maps,
+            reductions: &self.steps.reductions,
+            late_stores: &self.steps.late_stores,
+            ranges,
+            prefetch: self.steps.gain_from_prefetching(bytes / shares),
+            partials,
+        };
+        // It holds the job itself: each pointer that a worker follows is a miss in its cache.
+        let share = move |share: usize| {
+            let first_block = |share: usize| share * job.ranges.count / shares;
+            // SAFETY: the shares are disjoint; the rest is the caller's duty.
+            unsafe { job.run(first_block(share)..first_block(share + 1)) }
+        };
         if shares == 1 {
             share(0)
         } else {
             self.team.run(shares, &share)
         }
 
+        let count = program.reductions.len();
         for (index, reduction) in program.reductions.iter().enumerate() {
             let combine = reduction.opcode.combine();
             let blocks = (0..ranges.count)

@@ -45,13 +45,10 @@ fn copy(output: Place, input: Place) -> MapStep {
 }
 
 impl Steps {
-    pub fn len(&self) -> usize {
-        self.maps.len() + self.reductions.len() + self.late_stores.len()
-    }
-
     /// Whether to prefetch, for a thread that works on `bytes` of each vector.
     pub fn gain_from_prefetching(&self, bytes: usize) -> bool {
-        match (self.len(), self.maps.first().or(self.late_stores.first())) {
+        let steps = self.maps.len() + self.reductions.len() + self.late_stores.len();
+        match (steps, self.maps.first().or(self.late_stores.first())) {
             // A solver's dozen vectors leave the second-level cache well before one does.
             (2.., _) => bytes >= 256 << 10,
             // The hardware keeps up with a lone loop's reads, but not with stores to main memory.

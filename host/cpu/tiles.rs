@@ -5,13 +5,14 @@
 
 use std::cell::{Cell, RefCell};
 use std::ops::Range;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use pulp::Arch;
 use warpvec_kernels::PACK_BYTES;
 use warpvec_kernels::program::{MAX_REDUCTIONS, MAX_VALUES};
 
-use super::loops::{self, Carry, LANE_BYTES, Lanes, Map, Reduce};
-use super::steps::{MapStep, Place, Steps};
+use super::dispatch::Loops;
+use super::loops::{Carry, LANE_BYTES, Lanes};
+use super::steps::{MapStep, Place, ReduceStep};
 use crate::partitioning::Blocks;
 use crate::real::{Extent, Precision};
 
@@ -93,25 +94,25 @@ thread_local! {
 
 /// What every thread of a launch shares.
 pub(super) struct Job<'a> {
-    pub arch: Arch,
+    pub loops: &'static Loops,
     pub precision: Precision,
-    pub steps: &'a Steps,
+    pub maps: &'a [MapStep],
+    pub reductions: &'a [ReduceStep],
+    pub late_stores: &'a [MapStep],
     pub ranges: BlockRanges,
+    pub prefetch: bool,
+    /// The bits of each block's results, block by block.
+    pub partials: &'a [AtomicU64],
 }
 
 impl Job<'_> {
-    /// Runs `blocks`, and passes each one's results to `report`.
-    ///
     /// # Safety
     /// The steps' vectors must be valid, and no other thread may use these blocks of them.
-    pub unsafe fn run(&self, blocks: Range<usize>, report: &dyn Fn(usize, &[f64])) {
-        let prefetch = self.steps.gain_from_prefetching(self.ranges.bytes(blocks.clone()).len());
+    pub unsafe fn run(&self, blocks: Range<usize>) {
         let stretch = (blocks.len() / STRETCHES).max(RUN_BYTES.div_ceil(self.ranges.block_bytes));
         let run = |workspace: &mut Workspace| {
             // SAFETY: the caller's duty.
-            to_and_fro(blocks.clone(), stretch, |blocks| unsafe {
-                self.run_in(workspace, blocks, prefetch, report)
-            });
+            to_and_fro(blocks.clone(), stretch, |blocks| unsafe { self.run_in(workspace, blocks) });
         };
         // A vector may be dropped while the thread's own storage is being destroyed.
         WORKSPACE
@@ -119,30 +120,25 @@ impl Job<'_> {
             .unwrap_or_else(|_| run(&mut Workspace::new()));
     }
 
-    unsafe fn run_in(
-        &self,
-        workspace: &mut Workspace,
-        blocks: Range<usize>,
-        prefetch: bool,
-        report: &dyn Fn(usize, &[f64]),
-    ) {
-        let Steps { maps, reductions, late_stores } = self.steps;
+    unsafe fn run_in(&self, workspace: &mut Workspace, blocks: Range<usize>) {
+        let &Self { loops, precision, maps, reductions, late_stores, prefetch, .. } = self;
         let slots = workspace.slots.as_mut_ptr() as u64;
-        let tile_bytes = if self.steps.len() == 1 { usize::MAX } else { TILE_BYTES };
+        let is_lone = maps.len() + reductions.len() + late_stores.len() == 1;
+        let tile_bytes = if is_lone { usize::MAX } else { TILE_BYTES };
         let tile_at = |bytes: &Range<usize>| Tile {
             slots,
             offset: bytes.start as u64,
-            len: bytes.len() / self.precision.bytes(),
+            len: precision.elements_in(bytes.len()),
         };
         let map = |steps: &[MapStep], tile: Tile| {
-            for &MapStep { opcode, output, inputs, coefficients } in steps {
-                let (output, inputs) =
-                    (tile.address(output), inputs.map(|place| tile.address(place)));
-                let operands =
-                    Map { opcode, len: tile.len, output, inputs, coefficients, prefetch };
+            for &MapStep { opcode, output, inputs: [x, y], coefficients: [a, b] } in steps {
+                let map = loops.map(precision, opcode);
+                let map = if prefetch { map.prefetching } else { map.plain };
                 // SAFETY: a tile lies inside the caller's blocks, or in this thread's slots. A
                 // lone step, whose tile is longer than a slot, names vectors only.
-                unsafe { loops::map(self.arch, self.precision, &operands) };
+                unsafe {
+                    map(tile.len, tile.address(output), tile.address(x), tile.address(y), a, b)
+                };
             }
         };
         if reductions.is_empty() {
@@ -165,13 +161,11 @@ impl Job<'_> {
                     for ((step, lanes), total) in
                         reductions.iter().zip(&mut workspace.lanes).zip(&mut totals)
                     {
-                        let inputs = step.inputs.map(|place| tile.address(place));
-                        let operands =
-                            Reduce { opcode: step.opcode, len: tile.len, inputs, prefetch };
-                        let carry = Carry { lanes: Some(lanes), first, last };
+                        let [x, y, z] = step.inputs.map(|place| tile.address(place));
+                        let carry = &mut Carry { lanes, first, last, prefetch };
+                        let fold = loops.fold(precision, step.opcode).tile;
                         // SAFETY: as for the maps.
-                        let result =
-                            unsafe { loops::reduce(self.arch, self.precision, &operands, carry) };
+                        let result = unsafe { fold(tile.len, x, y, z, carry) };
                         if last {
                             *total = step.opcode.combine().apply(*total, result);
                         }
@@ -179,7 +173,10 @@ impl Job<'_> {
                     map(late_stores, tile);
                 }
             }
-            report(block, &totals[..reductions.len()]);
+            let partials = &self.partials[block * reductions.len()..][..reductions.len()];
+            for (partial, total) in partials.iter().zip(totals) {
+                partial.store(total.to_bits(), Relaxed);
+            }
         }
     }
 }

@@ -22,6 +22,18 @@ pub(crate) enum Term<'a> {
 }
 
 impl<'a> Term<'a> {
+    /// Up to three operands, padded with `rest`.
+    #[inline(always)]
+    pub(super) fn vectors_then(operands: &[Operand<'a>], rest: Self) -> [Self; 3] {
+        std::array::from_fn(|index| operands.get(index).copied().map_or(rest, Self::Vector))
+    }
+
+    /// One to three operands, and padding.
+    #[inline(always)]
+    pub(super) fn vectors(operands: &[Operand<'a>]) -> [Self; 3] {
+        Self::vectors_then(operands, Self::Vector(operands[0]))
+    }
+
     #[inline]
     fn inputs(&self) -> usize {
         match self {

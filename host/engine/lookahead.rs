@@ -104,10 +104,10 @@ impl Engine {
     }
 
     /// A whole call of one reduction.
-    pub(super) fn reduce_and_look_ahead<const N: usize>(
+    pub(super) fn reduce_and_look_ahead(
         &mut self,
         opcode: Opcode,
-        inputs: [Operand; N],
+        inputs: &[Operand],
     ) -> Result<f64> {
         let regions: [Region; 3] =
             std::array::from_fn(|index| inputs.get(index).unwrap_or(&inputs[0]).region());
@@ -117,7 +117,7 @@ impl Engine {
             return Ok(answer);
         }
         self.begin_reductions(2, extent)?;
-        self.request(opcode, &inputs.map(Term::Vector), extent)?;
+        self.request(opcode, &Term::vectors(inputs)[..inputs.len()], extent)?;
         let next = self.lookahead.expected_after(occasion).filter(|next| {
             next.inputs[0].extent == extent
                 && self.max_reductions() > 1

@@ -7,14 +7,15 @@ mod lent;
 mod lifetime;
 mod lookahead;
 mod mirror;
+mod queued;
 mod short;
 
 use std::sync::Arc;
 
-pub(crate) use call::Call;
+pub(crate) use call::{Call, Instruction, Steps, map, rebuilt, reduce};
 pub(crate) use enqueue::{MAX_TERMS, Term};
 use lookahead::Lookahead;
-pub(crate) use short::{map_short, reduce_short};
+pub(crate) use queued::QueuedCall;
 
 use crate::context::Tally;
 use crate::cpu::{self, Cpu};

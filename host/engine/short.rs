@@ -1,50 +1,76 @@
 //! Calls whose operands are all short CPU vectors, which need neither the queue nor the lock.
 
-use warpvec_kernels::{elementwise, reduction};
+use warpvec_kernels::reduction;
 
-use crate::Context;
-use crate::cpu::{Map, Reduce};
+use super::Instruction;
+use crate::context::Tally;
+use crate::cpu::ShortPath;
 use crate::memory::Operand;
+use crate::real::Extent;
 
-/// Whether the operands can take the short path together.
-#[inline(always)]
-fn are_short(first: Operand, others: &[Operand]) -> bool {
-    let matches =
-        |other: &Operand| other.buffer.short_in == first.buffer.short_in && other.len == first.len;
-    first.buffer.short_in != 0 && others.iter().all(matches)
+/// A call whose steps run at once. They may use only the operands that it began with.
+pub(crate) struct ShortCall<'a> {
+    path: &'a ShortPath,
+    tally: &'a Tally,
+    extent: Extent,
+    passes: usize,
 }
 
-/// A whole call of one elementwise operation, if its operands are short.
-#[inline(always)]
-pub(crate) fn map_short<const N: usize>(
-    opcode: elementwise::Opcode,
-    output: Operand,
-    inputs: [Operand; N],
-    coefficients: [f64; 2],
-) -> Option<()> {
-    are_short(output, &inputs).then(|| {
-        count_short(&output.buffer.context, run_map(opcode, output, inputs, coefficients), false)
-    })
-}
+impl<'a> ShortCall<'a> {
+    /// `None` unless the operands are short, and have one context and one length.
+    #[inline(always)]
+    pub(super) fn begin<const N: usize>(
+        first: Operand<'a>,
+        lists: [&[Operand]; N],
+    ) -> Option<Self> {
+        let (context, short_in) = (&first.buffer.context, first.buffer.short_in);
+        if short_in == 0 {
+            return None;
+        }
+        for list in lists {
+            if list.iter().any(|other| other.buffer.short_in != short_in || other.len != first.len)
+            {
+                return None;
+            }
+        }
+        let (path, tally) = (context.short_path(), context.tally());
+        Some(Self { path, tally, extent: first.extent(), passes: 0 })
+    }
 
-/// A whole call of one reduction, if its operands are short.
-#[inline(always)]
-pub(crate) fn reduce_short<const N: usize>(
-    opcode: reduction::Opcode,
-    inputs: [Operand; N],
-) -> Option<f64> {
-    are_short(inputs[0], &inputs[1..]).then(|| {
-        count_short(&inputs[0].buffer.context, N * inputs[0].extent().bytes(), true);
-        run_reduce(opcode, inputs)
-    })
-}
+    #[inline(always)]
+    pub(super) fn map<const N: usize>(
+        &mut self,
+        instruction: Instruction,
+        output: Operand,
+        inputs: [Operand; N],
+    ) {
+        debug_assert_eq!(instruction.0.inputs(), N);
+        self.passes += N + 1;
+        // SAFETY: the operands are vouched for and of one length, and the queue never holds on to a
+        // short buffer.
+        unsafe { self.path.map(instruction, self.extent, output.address, addresses(&inputs)) };
+    }
 
-#[inline(always)]
-pub(super) fn count_short(context: &Context, bytes_moved: usize, reduces: bool) {
-    if bytes_moved > 0 {
-        context.tally().launched(1, bytes_moved);
-        if reduces {
-            context.tally().waited();
+    #[inline(always)]
+    pub(super) fn reduce<const N: usize>(
+        &mut self,
+        opcode: reduction::Opcode,
+        inputs: [Operand; N],
+    ) -> f64 {
+        debug_assert_eq!(opcode.inputs(), N);
+        self.passes += N;
+        // SAFETY: as in `map`.
+        unsafe { self.path.reduce(opcode, self.extent, addresses(&inputs)) }
+    }
+
+    #[inline(always)]
+    pub(super) fn finish(self, has_reduced: bool) {
+        let bytes_moved = self.passes * self.extent.bytes();
+        if bytes_moved > 0 {
+            self.tally.launched(1, bytes_moved);
+            if has_reduced {
+                self.tally.waited();
+            }
         }
     }
 }
@@ -52,40 +78,4 @@ pub(super) fn count_short(context: &Context, bytes_moved: usize, reduces: bool) 
 #[inline(always)]
 fn addresses<const N: usize>(operands: &[Operand]) -> [u64; N] {
     std::array::from_fn(|index| operands.get(index).map_or(0, |operand| operand.address))
-}
-
-/// Returns the bytes moved.
-#[inline(always)]
-pub(super) fn run_map<const N: usize>(
-    opcode: elementwise::Opcode,
-    output: Operand,
-    inputs: [Operand; N],
-    coefficients: [f64; 2],
-) -> usize {
-    debug_assert_eq!(opcode.inputs(), N);
-    let operands = Map {
-        opcode,
-        len: output.len,
-        output: output.address,
-        inputs: addresses(&inputs),
-        coefficients,
-        prefetch: false,
-    };
-    // SAFETY: the operands are vouched for and of one length, and the queue never holds on to a
-    // short buffer.
-    unsafe { output.buffer.context.short_path().map(output.extent().precision, &operands) };
-    (N + 1) * output.extent().bytes()
-}
-
-#[inline(always)]
-pub(super) fn run_reduce<const N: usize>(opcode: reduction::Opcode, inputs: [Operand; N]) -> f64 {
-    debug_assert_eq!(opcode.inputs(), N);
-    let (first, addresses) = (inputs[0], addresses(&inputs));
-    // SAFETY: as in `run_map`.
-    unsafe {
-        first.buffer.context.short_path().reduce(
-            first.extent().precision,
-            &Reduce { opcode, len: first.len, inputs: addresses, prefetch: false },
-        )
-    }
 }

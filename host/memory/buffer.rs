@@ -10,7 +10,7 @@ use rangemap::RangeSet;
 use super::{Access, Block, Location, MemoryKind};
 use crate::Context;
 use crate::queue::Region;
-use crate::real::Extent;
+use crate::real::{Extent, Precision};
 
 /// Who frees a buffer's memory.
 #[derive(Debug)]
@@ -98,7 +98,8 @@ impl Buffer {
     }
 
     pub(crate) fn whole(&self) -> Operand<'_> {
-        Operand { buffer: self, address: self.region.address, len: self.region.extent.len }
+        let Region { address, extent: Extent { len, precision } } = self.region;
+        Operand { buffer: self, address, len, precision }
     }
 
     /// Whether the host needs a mirror to see it.
@@ -155,12 +156,14 @@ pub(crate) struct Operand<'a> {
     pub buffer: &'a Buffer,
     pub address: u64,
     pub len: usize,
+    /// The buffer's. Here it is a constant in code that is inlined.
+    pub precision: Precision,
 }
 
 impl Operand<'_> {
     #[inline]
     pub(crate) fn extent(self) -> Extent {
-        Extent { len: self.len, precision: self.buffer.region.extent.precision }
+        Extent { len: self.len, precision: self.precision }
     }
 
     #[inline]
@@ -173,7 +176,7 @@ impl Operand<'_> {
         self.region().bytes()
     }
 
-    /// Whether a copy to or from the host can skip the bus. Ask with the engine locked.
+    /// Whether a GPU vector's copy to or from the host can skip the bus. Ask with the engine locked.
     pub(crate) fn is_on_host(self, access: Access) -> bool {
         let is_mirrored = |sharing: MutexGuard<Sharing>| {
             !sharing.is_lent_to(Location::Device)
@@ -182,8 +185,7 @@ impl Operand<'_> {
                     .as_ref()
                     .is_some_and(|mirror| mirror.current.gaps(&self.bytes()).next().is_none())
         };
-        !self.buffer.context.is_gpu()
-            || self.buffer.kind == MemoryKind::Pinned
+        self.buffer.kind == MemoryKind::Pinned
             || (access == Access::Read && self.buffer.sharing_if_any().is_some_and(is_mirrored))
     }
 }

@@ -3,7 +3,7 @@
 //! Reuse needs no wait, because a context's work is all in one stream. Behind this cache, device
 //! memory comes from the driver's stream-ordered pool.
 
-use std::collections::HashMap;
+use rustc_hash::FxHashMap;
 
 use super::{Block, MemoryKind};
 use crate::cuda::Stream;
@@ -32,13 +32,13 @@ pub struct MemoryStats {
 #[derive(Debug)]
 pub(crate) struct Pool {
     stream: Option<Stream>,
-    cached: HashMap<(MemoryKind, usize), Vec<Block>>,
+    cached: FxHashMap<(MemoryKind, usize), Vec<Block>>,
     pub stats: MemoryStats,
 }
 
 impl Pool {
     pub(crate) fn new(stream: Option<Stream>) -> Self {
-        Self { stream, cached: HashMap::new(), stats: MemoryStats::default() }
+        Self { stream, cached: FxHashMap::default(), stats: MemoryStats::default() }
     }
 
     pub(crate) fn take(&mut self, kind: MemoryKind, bytes: usize) -> Result<Block> {

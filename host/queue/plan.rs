@@ -47,10 +47,10 @@ impl Queue {
     /// more are stored only when that pays.
     pub(crate) fn plan(&self, demand: Demand, thrifty_bytes: usize) -> Option<Plan> {
         let changing = self.loads(|load| demand.changes(load));
-        let demanded = |pending: &Pending| {
-            demand.current.iter().any(|bytes| pending.region.overlaps(bytes))
-                || self.value(pending.value).needs.meets(changing)
-        };
+        let current =
+            |pending: &Pending| demand.current.iter().any(|bytes| pending.region.overlaps(bytes));
+        let demanded =
+            |pending: &Pending| current(pending) || self.value(pending.value).needs.meets(changing);
         let extent = match self.requests.first() {
             Some(request) => request.extent,
             None => self.pending.iter().find(|pending| demanded(pending))?.region.extent,
@@ -59,9 +59,6 @@ impl Queue {
             ValueSet::matching(&self.pending, |pending| pending.region.extent == extent);
         let mut plan = Plan { extent, stored: candidates, homes: ValueSet::EMPTY };
         if extent.bytes() >= thrifty_bytes {
-            let current = |pending: &Pending| {
-                demand.current.iter().any(|bytes| pending.region.overlaps(bytes))
-            };
             plan.stored = candidates & ValueSet::matching(&self.pending, current);
             while let Some(another) = self.another_store(&mut plan, candidates, demand) {
                 plan.stored = plan.stored.with(another);

@@ -6,6 +6,7 @@ use std::ptr::NonNull;
 use std::sync::Arc;
 
 use crate::memory::{Buffer, Operand};
+use crate::real::Precision;
 use crate::{Context, Error, MemoryKind, Real, Result};
 
 /// Elements of a vector, as `[T]` is to `Vec<T>`. Every operation is a method of this type.
@@ -83,6 +84,7 @@ impl<T: Real> NVectorRef<T> {
     }
 
     /// The kind of memory that holds the vector.
+    #[inline]
     pub fn memory_kind(&self) -> MemoryKind {
         self.operand().buffer.kind
     }
@@ -149,7 +151,8 @@ impl<T: Real> NVectorRef<T> {
     #[inline]
     pub(crate) fn operand(&self) -> Operand<'_> {
         // SAFETY: whatever holds `self` owns or borrows the buffer.
-        Operand { buffer: unsafe { self.buffer.as_ref() }, address: self.address, len: self.len }
+        let buffer = unsafe { self.buffer.as_ref() };
+        Operand { buffer, address: self.address, len: self.len, precision: Precision::of::<T>() }
     }
 
     #[inline]

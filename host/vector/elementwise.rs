@@ -3,64 +3,45 @@
 use warpvec_kernels::elementwise::Opcode;
 use warpvec_kernels::reduction;
 
-use crate::engine::{Call, map_short};
+use crate::engine::{Call, Instruction, Steps, map};
 use crate::memory::Operand;
 use crate::{NVectorRef, Real, Result};
+
+const ONE_REDUCTION: Steps = Steps { count: 1, reduces: true };
 
 /// The instruction for `a x + b y`. Opposite coefficients are factored out, as in SUNDIALS, so
 /// that a difference quotient of equal values is exactly zero.
 #[inline]
-pub(super) fn linear_sum_of<T: Real>(a: T, b: T) -> (Opcode, [f64; 2]) {
+pub(super) fn linear_sum_of<T: Real>(a: T, b: T) -> Instruction {
     let factors = a == -b && b != T::one() && a != T::zero() && a.is_finite();
     if factors { with(Opcode::ScaledDifference, a) } else { unfactored_sum_of(a, b) }
 }
 
 /// The instruction that rounds `b y`, and then adds `a x` with one more rounding.
 #[inline]
-pub(super) fn unfactored_sum_of<T: Real>(a: T, b: T) -> (Opcode, [f64; 2]) {
+pub(super) fn unfactored_sum_of<T: Real>(a: T, b: T) -> Instruction {
     (if b == T::one() { Opcode::Axpy } else { Opcode::LinearSum }, [a.widen(), b.widen()])
 }
 
 /// The instruction for `a x`. Solvers copy by scaling with 1, and a copy may cost nothing.
 #[inline]
-pub(super) fn scaling_by<T: Real>(a: T) -> (Opcode, [f64; 2]) {
+pub(super) fn scaling_by<T: Real>(a: T) -> Instruction {
     with(if a == T::one() { Opcode::Assign } else { Opcode::Scale }, a)
 }
 
 #[inline]
-pub(super) fn with<T: Real>(opcode: Opcode, coefficient: T) -> (Opcode, [f64; 2]) {
+pub(super) fn with<T: Real>(opcode: Opcode, coefficient: T) -> Instruction {
     (opcode, [coefficient.widen(), 0.0])
 }
 
 #[inline]
-pub(super) fn plain(opcode: Opcode) -> (Opcode, [f64; 2]) {
+pub(super) fn plain(opcode: Opcode) -> Instruction {
     (opcode, [0.0; 2])
-}
-
-#[inline(always)]
-pub(super) fn map<const N: usize>(
-    (opcode, coefficients): (Opcode, [f64; 2]),
-    output: Operand,
-    inputs: [Operand; N],
-) -> Result<()> {
-    #[inline(never)]
-    fn queued<const N: usize>(
-        opcode: Opcode,
-        output: Operand,
-        inputs: [Operand; N],
-        coefficients: [f64; 2],
-    ) -> Result<()> {
-        let mut call = Call::begin(output, inputs.into_iter(), 0)?;
-        call.map((opcode, coefficients), output, inputs)?;
-        call.finish()
-    }
-    map_short(opcode, output, inputs, coefficients)
-        .map_or_else(|| queued(opcode, output, inputs, coefficients), Ok)
 }
 
 impl<T: Real> NVectorRef<T> {
     /// `z = c`. SUNDIALS: `N_VConst`.
-    #[inline]
+    #[inline(always)]
     pub fn fill(&mut self, c: T) -> Result<()> {
         map(with(Opcode::Fill, c), self.operand(), [])
     }
@@ -72,91 +53,91 @@ impl<T: Real> NVectorRef<T> {
     }
 
     /// `z = a x + z`, rounded once. BLAS: `axpy`. SUNDIALS: `N_VLinearSum(a, x, 1, z, z)`.
-    #[inline]
+    #[inline(always)]
     pub fn axpy(&mut self, a: T, x: &Self) -> Result<()> {
         self.axpby(a, x, T::one())
     }
 
     /// `z = a x + b z`. BLAS: `axpby`. SUNDIALS: `N_VLinearSum(a, x, b, z, z)`.
-    #[inline]
+    #[inline(always)]
     pub fn axpby(&mut self, a: T, x: &Self, b: T) -> Result<()> {
         map(linear_sum_of(a, b), self.operand(), [x.operand(), self.operand()])
     }
 
     /// `z = a z`. Zero times NaN is NaN. BLAS: `scal`. SUNDIALS: `N_VScale(a, z, z)`.
-    #[inline]
+    #[inline(always)]
     pub fn scale(&mut self, a: T) -> Result<()> {
         map(scaling_by(a), self.operand(), [self.operand()])
     }
 
     /// `z = a x`. SUNDIALS: `N_VScale`.
-    #[inline]
+    #[inline(always)]
     pub fn scale_from(&mut self, a: T, x: &Self) -> Result<()> {
         map(scaling_by(a), self.operand(), [x.operand()])
     }
 
     /// `z = z + b`. SUNDIALS: `N_VAddConst(z, b, z)`.
-    #[inline]
+    #[inline(always)]
     pub fn add_const(&mut self, b: T) -> Result<()> {
         map(with(Opcode::AddConst, b), self.operand(), [self.operand()])
     }
 
     /// `z = x + b`. SUNDIALS: `N_VAddConst`.
-    #[inline]
+    #[inline(always)]
     pub fn add_const_from(&mut self, x: &Self, b: T) -> Result<()> {
         map(with(Opcode::AddConst, b), self.operand(), [x.operand()])
     }
 
     /// `zᵢ = xᵢ yᵢ`. SUNDIALS: `N_VProd`.
-    #[inline]
+    #[inline(always)]
     pub fn prod_from(&mut self, x: &Self, y: &Self) -> Result<()> {
         map(plain(Opcode::Product), self.operand(), [x.operand(), y.operand()])
     }
 
     /// `zᵢ = zᵢ xᵢ`. SUNDIALS: `N_VProd(z, x, z)`.
-    #[inline]
+    #[inline(always)]
     pub fn mul_by(&mut self, x: &Self) -> Result<()> {
         map(plain(Opcode::Product), self.operand(), [self.operand(), x.operand()])
     }
 
     /// `zᵢ = xᵢ / yᵢ`, with no test for zero. SUNDIALS: `N_VDiv`.
-    #[inline]
+    #[inline(always)]
     pub fn div_from(&mut self, x: &Self, y: &Self) -> Result<()> {
         map(plain(Opcode::Quotient), self.operand(), [x.operand(), y.operand()])
     }
 
     /// `zᵢ = zᵢ / xᵢ`, with no test for zero. SUNDIALS: `N_VDiv(z, x, z)`.
-    #[inline]
+    #[inline(always)]
     pub fn div_by(&mut self, x: &Self) -> Result<()> {
         map(plain(Opcode::Quotient), self.operand(), [self.operand(), x.operand()])
     }
 
     /// `zᵢ = |xᵢ|`. SUNDIALS: `N_VAbs`.
-    #[inline]
+    #[inline(always)]
     pub fn abs_from(&mut self, x: &Self) -> Result<()> {
         map(plain(Opcode::Abs), self.operand(), [x.operand()])
     }
 
     /// `zᵢ = |zᵢ|`. SUNDIALS: `N_VAbs(z, z)`.
-    #[inline]
+    #[inline(always)]
     pub fn abs_in_place(&mut self) -> Result<()> {
         map(plain(Opcode::Abs), self.operand(), [self.operand()])
     }
 
     /// `zᵢ = 1 / xᵢ`, with no test for zero. SUNDIALS: `N_VInv`.
-    #[inline]
+    #[inline(always)]
     pub fn inv_from(&mut self, x: &Self) -> Result<()> {
         map(plain(Opcode::Inverse), self.operand(), [x.operand()])
     }
 
     /// `zᵢ = 1 / zᵢ`, with no test for zero. SUNDIALS: `N_VInv(z, z)`.
-    #[inline]
+    #[inline(always)]
     pub fn inv_in_place(&mut self) -> Result<()> {
         map(plain(Opcode::Inverse), self.operand(), [self.operand()])
     }
 
     /// `zᵢ = 1` where `|xᵢ| >= c`, else 0; NaN gives 0. SUNDIALS: `N_VCompare`.
-    #[inline]
+    #[inline(always)]
     pub fn compare(&mut self, c: T, x: &Self) -> Result<()> {
         map(with(Opcode::Compare, c), self.operand(), [x.operand()])
     }
@@ -178,17 +159,20 @@ impl<T: Real> NVectorRef<T> {
     /// for nothing. NaN violates nothing. SUNDIALS: `N_VConstrMask`.
     pub fn constr_mask(&mut self, c: &Self, x: &Self) -> Result<bool> {
         let (mask, inputs) = (self.operand(), [c.operand(), x.operand()]);
-        let mut call = Call::begin(mask, inputs.into_iter(), 1)?;
-        call.map(plain(Opcode::Violation), mask, inputs)?;
-        call.reduce(reduction::Opcode::Sum, [mask])?;
-        Ok(call.finish_one()? == 0.0)
+        let step = |call: &mut Call, _| {
+            call.map(plain(Opcode::Violation), mask, inputs)?;
+            call.reduce(reduction::Opcode::Sum, [mask])
+        };
+        Call::run(mask, [&inputs], ONE_REDUCTION, step, |violations| violations[0] == 0.0)
     }
 }
 
 fn inv_test(z: Operand, x: Operand) -> Result<bool> {
-    let mut call = Call::begin(z, [x].into_iter(), 1)?;
-    call.reduce(reduction::Opcode::Zeros, [x])?;
-    call.map(plain(Opcode::InverseOrKeep), z, [x, z])?;
-    call.store_now(z);
-    Ok(call.finish_one()? == 0.0)
+    let step = |call: &mut Call, _| {
+        call.reduce(reduction::Opcode::Zeros, [x])?;
+        call.map(plain(Opcode::InverseOrKeep), z, [x, z])?;
+        call.store_now(z);
+        Ok(())
+    };
+    Call::run(z, [&[x]], ONE_REDUCTION, step, |zeros| zeros[0] == 0.0)
 }

@@ -6,39 +6,66 @@ use warpvec_kernels::elementwise::Opcode;
 use warpvec_kernels::reduction;
 
 use super::elementwise::{linear_sum_of, scaling_by, unfactored_sum_of, with};
-use super::lists::{gather, inputs, outputs};
-use crate::engine::Call;
+use super::lists::List;
+use crate::engine::{Call, Steps};
 use crate::error::same_count;
 use crate::memory::Operand;
 use crate::{NVectorRef, Real, Result};
 
-/// `z = Σ cⱼ xⱼ`, from left to right, except that terms which alias `z` must come first.
+/// One call on `lists`, which runs `step` with each index of the first. It makes no reduction.
+#[inline(always)]
+pub(super) fn for_each_entry<const N: usize>(
+    lists: [&[Operand]; N],
+    step: impl Fn(&mut Call, usize) -> Result<()>,
+) -> Result<()> {
+    let Some(&first) = lists[0].first() else { return Ok(()) };
+    Call::run(first, lists, Steps { count: lists[0].len(), reduces: false }, step, |_| ())
+}
+
+/// `z = Σ cⱼ x(j)`, from left to right, except that terms which alias `z` must come first.
+#[inline(always)]
 pub(super) fn combine<'a, T: Real>(
     call: &mut Call,
     z: Operand,
     c: &[T],
-    xs: impl Iterator<Item = Operand<'a>> + Clone,
+    x: impl Fn(usize) -> Operand<'a>,
 ) -> Result<()> {
-    let terms = c.iter().copied().zip(xs);
-    let own = terms.clone().filter(|(_, x)| x.address == z.address).map(|(c, _)| c).reduce(T::add);
-    let mut others = terms.filter(|(_, x)| x.address != z.address);
+    let is_own = |j: &usize| x(*j).address == z.address;
+    let own = (0..c.len()).filter(is_own).map(|j| c[j]).reduce(T::add);
+    let mut others = (0..c.len()).filter(|j| !is_own(j)).map(|j| (c[j], x(j)));
     // Two terms in one instruction round as they would one after the other.
     match (own.map(|c| (c, z)).or_else(|| others.next()), others.next()) {
         (Some((b, y)), Some((a, x))) => call.map(unfactored_sum_of(a, b), z, [x, y])?,
         (Some((c, x)), None) => call.map(scaling_by(c), z, [x])?,
         (None, _) => call.map(with(Opcode::Fill, T::zero()), z, [])?,
     }
-    others.try_for_each(|(c, x)| call.map(linear_sum_of(c, T::one()), z, [x, z]))
+    for (c, x) in others {
+        call.map(linear_sum_of(c, T::one()), z, [x, z])?;
+    }
+    Ok(())
 }
 
-fn scale_add<T: Real>(a: &[T], x: Operand, ys: &[Operand], zs: &[Operand]) -> Result<()> {
-    same_count(a.len(), ys.len())?;
-    same_count(a.len(), zs.len())?;
-    let mut call = Call::begin(x, ys.iter().chain(zs).copied(), 0)?;
-    for ((&a, &y), &z) in a.iter().zip(ys).zip(zs) {
-        call.map(linear_sum_of(a, T::one()), z, [x, y])?;
-    }
-    call.finish()
+/// `z[s][j] = aₛ xⱼ + y[s][j]`, where the tables are given row by row.
+#[inline(always)]
+pub(super) fn scale_add<T: Real>(
+    a: &[T],
+    xs: &[Operand],
+    ys: &[Operand],
+    zs: &[Operand],
+) -> Result<()> {
+    same_count(a.len() * xs.len(), ys.len())?;
+    same_count(ys.len(), zs.len())?;
+    for_each_entry(
+        [xs, ys, zs],
+        #[inline(always)]
+        |call, j| {
+            for (s, &a) in a.iter().enumerate() {
+                let entry = s * xs.len() + j;
+                call.map(linear_sum_of(a, T::one()), zs[entry], [xs[j], ys[entry]])?;
+            }
+            Ok(())
+        },
+    )
 }
 
 impl<T: Real> NVectorRef<T> {
@@ -59,7 +86,7 @@ impl<T: Real> NVectorRef<T> {
         c: &[T],
         xs: impl IntoIterator<Item: AsRef<Self>>,
     ) -> Result<()> {
-        self.combine_list(c, None, &inputs(&gather(xs)))
+        self.combine_list(c, &[], List::new().inputs(xs))
     }
 
     /// `self = c₀ self + Σ cⱼ₊₁ xⱼ`, so `c` is one longer than the list. SUNDIALS:
@@ -69,7 +96,7 @@ impl<T: Real> NVectorRef<T> {
         c: &[T],
         xs: impl IntoIterator<Item: AsRef<Self>>,
     ) -> Result<()> {
-        self.combine_list(c, Some(self.operand()), &inputs(&gather(xs)))
+        self.combine_list(c, &[self.operand()], List::new().inputs(xs))
     }
 
     /// `zⱼ = aⱼ self + yⱼ`. SUNDIALS: `N_VScaleAddMulti`.
@@ -79,14 +106,14 @@ impl<T: Real> NVectorRef<T> {
         ys: impl IntoIterator<Item: AsRef<Self>>,
         zs: impl IntoIterator<Item: AsMut<Self>>,
     ) -> Result<()> {
-        scale_add(a, self.operand(), &inputs(&gather(ys)), &outputs(&mut gather(zs)))
+        scale_add(a, &[self.operand()], List::new().inputs(ys), List::new().outputs(zs))
     }
 
     /// `yⱼ = aⱼ self + yⱼ`. SUNDIALS: `N_VScaleAddMulti` with `Z = Y`.
     pub fn axpy_multi(&self, a: &[T], ys: impl IntoIterator<Item: AsMut<Self>>) -> Result<()> {
-        let mut ys = gather(ys);
-        let ys = outputs(&mut ys);
-        scale_add(a, self.operand(), &ys, &ys)
+        let mut list = List::new();
+        let ys = list.outputs(ys);
+        scale_add(a, &[self.operand()], ys, ys)
     }
 
     /// `dotsⱼ = self · yⱼ`, with one wait for any number of vectors. SUNDIALS: `N_VDotProdMulti`.
@@ -95,21 +122,28 @@ impl<T: Real> NVectorRef<T> {
         ys: impl IntoIterator<Item: AsRef<Self>>,
         dots: &mut [T],
     ) -> Result<()> {
-        let ys = gather(ys);
-        let (x, ys) = (self.operand(), inputs(&ys));
+        let mut list = List::new();
+        let (x, ys) = (self.operand(), list.inputs(ys));
         same_count(ys.len(), dots.len())?;
-        let mut call = Call::begin(x, ys.iter().copied(), ys.len())?;
-        ys.iter().try_for_each(|&y| call.reduce(reduction::Opcode::Dot, [x, y]))?;
-        call.finish_with(|results| {
-            dots.iter_mut().zip(results).for_each(|(dot, &result)| *dot = T::narrow(result))
-        })
+        Call::run(
+            x,
+            [ys],
+            Steps { count: ys.len(), reduces: true },
+            #[inline(always)]
+            |call, j| call.reduce(reduction::Opcode::Dot, [x, ys[j]]),
+            |results| dots.iter_mut().zip(results).for_each(|(dot, &sum)| *dot = T::narrow(sum)),
+        )
     }
 
-    fn combine_list(&self, c: &[T], first: Option<Operand>, rest: &[Operand]) -> Result<()> {
-        let xs = first.into_iter().chain(rest.iter().copied());
-        same_count(c.len(), xs.clone().count())?;
-        let mut call = Call::begin(self.operand(), xs.clone(), 0)?;
-        combine(&mut call, self.operand(), c, xs)?;
-        call.finish()
+    #[inline(always)]
+    fn combine_list(&self, c: &[T], first: &[Operand], rest: &[Operand]) -> Result<()> {
+        same_count(c.len(), first.len() + rest.len())?;
+        let z = self.operand();
+        let x = |j: usize| first.get(j).copied().unwrap_or_else(|| rest[j - first.len()]);
+        for_each_entry(
+            [&[z], rest],
+            #[inline(always)]
+            |call, _| combine(call, z, c, x),
+        )
     }
 }

@@ -2,36 +2,78 @@
 
 use smallvec::SmallVec;
 
+use crate::error::same_count;
 use crate::memory::Operand;
-use crate::{NVectorRef, Real};
+use crate::{NVectorRef, Real, Result};
 
-/// Long enough for a solver's usual lists to stay off the heap.
-pub(super) type List<Item> = SmallVec<[Item; 12]>;
-
-#[inline(always)]
-pub(super) fn gather<Item>(list: impl IntoIterator<Item = Item>) -> List<Item> {
-    list.into_iter().collect()
+/// Room for one list. It is filled in place, since moving it would cost as much as a short loop.
+pub(super) struct List<Item> {
+    /// Long enough for a solver's usual lists. The lifetime is really that of the items.
+    operands: SmallVec<[Operand<'static>; 12]>,
+    /// The items that could free or hand out their vector if they were dropped.
+    owners: Vec<Item>,
 }
 
-/// Gathers a list of lists: the items row by row, and each row's length.
-pub(super) fn gather_rows<Item>(
-    rows: impl IntoIterator<Item: IntoIterator<Item = Item>>,
-) -> (List<Item>, List<usize>) {
-    let mut items = List::new();
-    let lengths = gather(rows.into_iter().map(|row| {
-        let before = items.len();
-        items.extend(row);
-        items.len() - before
-    }));
-    (items, lengths)
-}
+impl<Item> List<Item> {
+    #[inline(always)]
+    pub fn new() -> Self {
+        Self { operands: SmallVec::new(), owners: Vec::new() }
+    }
 
-#[inline(always)]
-pub(super) fn inputs<'a, T: Real>(list: &'a [impl AsRef<NVectorRef<T>>]) -> List<Operand<'a>> {
-    list.iter().map(|vector| vector.as_ref().operand()).collect()
-}
+    /// Adds vectors to read, and returns the whole list.
+    #[inline(always)]
+    pub fn inputs<T: Real>(&mut self, items: impl IntoIterator<Item = Item>) -> &[Operand<'_>]
+    where
+        Item: AsRef<NVectorRef<T>>,
+    {
+        self.extend(items, |item| (*item).as_ref())
+    }
 
-#[inline(always)]
-pub(super) fn outputs<'a, T: Real>(list: &'a mut [impl AsMut<NVectorRef<T>>]) -> List<Operand<'a>> {
-    list.iter_mut().map(|vector| vector.as_mut().operand()).collect()
+    /// Adds vectors to write, and returns the whole list.
+    #[inline(always)]
+    pub fn outputs<T: Real>(&mut self, items: impl IntoIterator<Item = Item>) -> &[Operand<'_>]
+    where
+        Item: AsMut<NVectorRef<T>>,
+    {
+        self.extend(items, |item| item.as_mut())
+    }
+
+    /// Passes each of `rows` to `add`, checks that they make the table `shape`, rows by columns,
+    /// and returns it row by row.
+    #[inline(always)]
+    pub fn table<Row>(
+        &mut self,
+        rows: impl IntoIterator<Item = Row>,
+        (row_count, columns): (usize, usize),
+        add: impl Fn(&mut Self, Row) -> &[Operand<'_>],
+    ) -> Result<&[Operand<'_>]> {
+        let mut rows_added = 0;
+        for row in rows {
+            same_count(columns, add(self, row).len() - rows_added * columns)?;
+            rows_added += 1;
+        }
+        same_count(row_count, rows_added)?;
+        Ok(&self.operands)
+    }
+
+    #[inline(always)]
+    fn extend<T: Real>(
+        &mut self,
+        items: impl IntoIterator<Item = Item>,
+        vector_of: impl Fn(&mut Item) -> &NVectorRef<T>,
+    ) -> &[Operand<'_>] {
+        for mut item in items {
+            // SAFETY: an operand points to a buffer on the heap, not into the item. What the item
+            // owns or borrows lasts as long as the list, whose type names it: the list keeps the
+            // item if dropping it runs any code, and no other code can reach it again.
+            let operand = unsafe {
+                std::mem::transmute::<Operand, Operand<'static>>(vector_of(&mut item).operand())
+            };
+            if std::mem::needs_drop::<Item>() {
+                self.owners.push(item);
+            }
+            self.operands.push(operand);
+        }
+        &self.operands
+    }
 }

@@ -6,7 +6,7 @@ use std::ops::{Add, AddAssign, Div, DivAssign, Mul, MulAssign, Neg, Sub, SubAssi
 use smallvec::{SmallVec, smallvec};
 use warpvec_kernels::elementwise::Opcode;
 
-use crate::engine::{Call, MAX_TERMS, Term};
+use crate::engine::{MAX_TERMS, QueuedCall, Term};
 use crate::{Error, NVector, NVectorRef, NVectorView, NVectorViewMut, Real, Result};
 
 /// Elementwise arithmetic that has been written down and not yet run.
@@ -121,7 +121,8 @@ impl<T: Real> NVectorRef<T> {
         if terms.len() > MAX_TERMS {
             return Err(Error::ExpressionTooLong { terms: terms.len(), limit: MAX_TERMS });
         }
-        let mut call = Call::begin_with_terms(self.operand(), terms, 0)?;
+        let mut call =
+            QueuedCall::begin(self.operand(), terms.iter().filter_map(Term::operand), 0)?;
         call.assign(self.operand(), terms)?;
         call.finish()
     }

@@ -2,53 +2,43 @@
 
 use warpvec_kernels::reduction::Opcode;
 
-use crate::engine::{Call, reduce_short};
-use crate::memory::Operand;
+use crate::engine::reduce;
 use crate::{NVectorRef, Real, Result};
-
-#[inline(always)]
-pub(super) fn reduce<const N: usize>(opcode: Opcode, inputs: [Operand; N]) -> Result<f64> {
-    #[inline(never)]
-    fn queued<const N: usize>(opcode: Opcode, inputs: [Operand; N]) -> Result<f64> {
-        Call::reduce_alone(opcode, inputs)
-    }
-    reduce_short(opcode, inputs).map_or_else(|| queued(opcode, inputs), Ok)
-}
 
 impl<T: Real> NVectorRef<T> {
     /// `Σ xᵢ yᵢ`; 0 if empty. BLAS: `dot`. SUNDIALS: `N_VDotProd`.
-    #[inline]
+    #[inline(always)]
     pub fn dot(&self, y: &Self) -> Result<T> {
         reduce(Opcode::Dot, [self.operand(), y.operand()]).map(T::narrow)
     }
 
     /// `Σ xᵢ`; 0 if empty.
-    #[inline]
+    #[inline(always)]
     pub fn sum(&self) -> Result<T> {
         reduce(Opcode::Sum, [self.operand()]).map(T::narrow)
     }
 
     /// `Σ |xᵢ|`; 0 if empty. BLAS: `asum`. SUNDIALS: `N_VL1Norm`.
-    #[inline]
+    #[inline(always)]
     pub fn l1_norm(&self) -> Result<T> {
         reduce(Opcode::AbsSum, [self.operand()]).map(T::narrow)
     }
 
     /// `max |xᵢ|`; NaN if any is, 0 if empty. BLAS: the value at `iamax`. SUNDIALS: `N_VMaxNorm`.
-    #[inline]
+    #[inline(always)]
     pub fn max_norm(&self) -> Result<T> {
         let greatest = reduce(Opcode::MaxAbs, [self.operand()])?;
         Ok(if self.is_empty() { T::zero() } else { T::narrow(greatest) })
     }
 
     /// `min xᵢ`; NaN if any is, +∞ if empty. SUNDIALS: `N_VMin`.
-    #[inline]
+    #[inline(always)]
     pub fn min(&self) -> Result<T> {
         reduce(Opcode::Min, [self.operand()]).map(T::narrow)
     }
 
     /// `max xᵢ`; NaN if any is, -∞ if empty.
-    #[inline]
+    #[inline(always)]
     pub fn max(&self) -> Result<T> {
         reduce(Opcode::Max, [self.operand()]).map(T::narrow)
     }
@@ -62,13 +52,13 @@ impl<T: Real> NVectorRef<T> {
     }
 
     /// `Σ (xᵢ wᵢ)²`; 0 if empty. SUNDIALS: `N_VWSqrSumLocal`.
-    #[inline]
+    #[inline(always)]
     pub fn weighted_square_sum(&self, w: &Self) -> Result<T> {
         reduce(Opcode::WeightedSquares, [self.operand(), w.operand()]).map(T::narrow)
     }
 
     /// `Σ (xᵢ wᵢ)²` where `idᵢ > 0`. SUNDIALS: `N_VWSqrSumMaskLocal`.
-    #[inline]
+    #[inline(always)]
     pub fn weighted_square_sum_mask(&self, w: &Self, id: &Self) -> Result<T> {
         reduce(Opcode::MaskedSquares, [self.operand(), w.operand(), id.operand()]).map(T::narrow)
     }

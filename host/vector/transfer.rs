@@ -4,7 +4,8 @@ use std::ops::RangeBounds;
 
 use warpvec_kernels::elementwise::Opcode;
 
-use super::elementwise::{map, plain};
+use super::elementwise::plain;
+use crate::engine::map;
 use crate::error::same_len;
 use crate::{Access, Error, Location, MemoryKind, NVector, NVectorRef, Real, Result};
 
@@ -13,7 +14,7 @@ impl<T: Real> NVectorRef<T> {
     ///
     /// Between pinned memory and another kind this is an asynchronous transfer: it returns at
     /// once, and either vector may be dropped while it runs.
-    #[inline]
+    #[inline(always)]
     pub fn copy_from(&mut self, x: &Self) -> Result<()> {
         let is_pinned = |vector: &Self| vector.memory_kind() == MemoryKind::Pinned;
         if is_pinned(self) != is_pinned(x) && self.context().is_gpu() && !self.is_empty() {
@@ -97,7 +98,16 @@ impl<T: Real> NVectorRef<T> {
         let ordered = |vector: u64| {
             if access.writes() { (vector, host as u64) } else { (host as u64, vector) }
         };
-        if !context.is_gpu() && operand.buffer.short_in == 0 {
+        let copy_on_host = |vector: u64| {
+            let (to, from) = ordered(vector);
+            // SAFETY: both sides are host memory of that size.
+            unsafe { std::ptr::copy(from as *const u8, to as *mut u8, operand.extent().bytes()) };
+        };
+        if operand.buffer.short_in != 0 {
+            copy_on_host(operand.address);
+            return Ok(());
+        }
+        if !context.is_gpu() {
             // As a vector, the slice is copied by all the threads.
             // SAFETY: the caller's duty; and the wrapper does not outlive this call.
             let slice =
@@ -112,10 +122,7 @@ impl<T: Real> NVectorRef<T> {
         context.engine().checked(|engine| {
             let bytes = operand.extent().bytes();
             if bytes == 0 || operand.is_on_host(access) {
-                let (to, from) = ordered(engine.prepare_host(operand, access)?);
-                // SAFETY: both sides are host memory of that size.
-                unsafe { std::ptr::copy(from as *const u8, to as *mut u8, bytes) };
-                return Ok(());
+                return engine.prepare_host(operand, access).map(copy_on_host);
             }
             let lent = engine.prepare_device(&[(operand, access)])?;
             let (to, from) = ordered(operand.address);

@@ -247,6 +247,8 @@ struct Execute<'a, T, const N: usize> {
 }
 
 impl<T: Element, const N: usize> elementwise::Visitor for Execute<'_, T, N> {
+    type Output = ();
+
     #[inline(always)]
     fn visit<F: Formula>(self) {
         for (first, &second) in self.first.iter_mut().zip(&self.second) {
@@ -263,6 +265,8 @@ struct Accumulate<'a, T, const N: usize> {
 }
 
 impl<T: Element, const N: usize> reduction::Visitor for Accumulate<'_, T, N> {
+    type Output = ();
+
     #[inline(always)]
     fn visit<F: Fold>(self) {
         let [x, y, z] = self.inputs;

@@ -79,11 +79,20 @@ class OperationRace {
   }
 
  private:
-  Batch batch(const Operation& operation, Operands& operands) const {
+  /// Whether a call leaves its work on the queue.
+  static bool is_deferred(const Operation& operation, Operands& operands) {
+    const auto launches = [&] { return operands.contestant.counters(operands.z[0]).launches; };
+    operation.call(operands);
+    const auto before_flush = launches();
+    operands.contestant.flush(operands.z[0]);
+    return launches() != before_flush;
+  }
+
+  Batch batch(const Operation& operation, Operands& operands, bool flush_each) const {
     return batch_of(
-        [&operation, &operands] {
+        [&operation, &operands, flush_each] {
           operation.call(operands);
-          if (operation.results == 0) operands.contestant.flush(operands.z[0]);
+          if (flush_each) operands.contestant.flush(operands.z[0]);
         },
         [this, &operands] { arena_.finish(operands.contestant, operands.z[0]); });
   }
@@ -108,7 +117,7 @@ class OperationRace {
     for (Operands& operands : field) {
       RACE_CHECK(N_VConstVectorArray(std::max(operation.writes, 1), 2, operands.z));
       arena_.finish(operands.contestant, operands.z[0]);
-      const double seconds = batch(operation, operands)(1);
+      const double seconds = batch(operation, operands, false)(1);
       const bool hopeless = seconds > std::max(hopeless_seconds, hopeless_factor * fastest);
       if (!hopeless || !operands.contestant.is_peer()) entrants.push_back(&operands);
       fastest = std::min(fastest, seconds);
@@ -135,7 +144,9 @@ class OperationRace {
   void measure(const Operation& operation, const std::vector<Operands*>& entrants, double copy_rate,
                Csv& csv) {
     std::vector<Batch> batches;
-    for (Operands* operands : entrants) batches.push_back(batch(operation, *operands));
+    for (Operands* operands : entrants) {
+      batches.push_back(batch(operation, *operands, is_deferred(operation, *operands)));
+    }
     const std::vector<double> seconds = seconds_per_call(batches, budget_);
     const size_t best =
         fastest_peer(seconds, [&](size_t i) { return entrants[i]->contestant.is_peer(); });

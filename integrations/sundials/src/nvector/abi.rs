@@ -123,6 +123,14 @@ impl Handle {
         unsafe { Ok(self.vector()?.alias()) }
     }
 
+    /// # Safety
+    /// As for [`Self::vector`], which must be known to succeed.
+    #[inline(always)]
+    pub(super) unsafe fn checked_vector<'a>(self) -> &'a NVector<Real> {
+        // SAFETY: the caller's duty.
+        unsafe { (*(*(*self.0).content).state.get()).storage().unwrap_unchecked().vector() }
+    }
+
     /// The failure of this vector's family, which can then work again.
     pub fn take_failure(self) -> Option<Failure> {
         self.state().ok()?.family.health.take()

@@ -34,7 +34,7 @@ fn failed_extreme(infinity: Real) -> Real {
 }
 
 #[unsafe(no_mangle)]
-pub(super) extern "C" fn warpvec_linear_sum(a: Real, x: Handle, b: Real, y: Handle, z: Handle) {
+extern "C" fn warpvec_linear_sum(a: Real, x: Handle, b: Real, y: Handle, z: Handle) {
     on_views!("N_VLinearSum", [z], [x, y], z.linear_sum(a, &x, b, &y));
 }
 
@@ -54,7 +54,7 @@ extern "C" fn warpvec_quotient(x: Handle, y: Handle, z: Handle) {
 }
 
 #[unsafe(no_mangle)]
-pub(super) extern "C" fn warpvec_scale(c: Real, x: Handle, z: Handle) {
+extern "C" fn warpvec_scale(c: Real, x: Handle, z: Handle) {
     on_views!("N_VScale", [z], [x], z.scale_from(c, &x));
 }
 

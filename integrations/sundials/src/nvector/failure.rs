@@ -126,6 +126,21 @@ pub(super) fn contain<R>(body: impl FnOnce() -> Result<R>) -> Result<R> {
     catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|panic| Err(fault_of(panic)))
 }
 
+/// Like [`contain`], for short calls: a fault that fits in a register costs nothing until it happens.
+#[inline(always)]
+pub(super) fn contain_boxed<R>(body: impl FnOnce() -> warpvec::Result<R>) -> Result<R, Box<Fault>> {
+    #[cold]
+    #[inline(never)]
+    fn boxed(error: warpvec::Error) -> Box<Fault> {
+        Box::new(error.into())
+    }
+    catch_unwind(AssertUnwindSafe(
+        #[inline(always)]
+        || body().map_err(boxed),
+    ))
+    .unwrap_or_else(|panic| Err(Box::new(fault_of(panic))))
+}
+
 #[cold]
 fn fault_of(panic: Box<dyn std::any::Any + Send>) -> Fault {
     let formatted = panic.downcast_ref::<String>().map(String::as_str);

@@ -8,7 +8,6 @@ use warpvec::{Result, arrays};
 use super::Real;
 use super::abi::{Handle, status};
 use super::failure::{in_mpi_job, refuse};
-use super::one_by_one;
 use super::operation::{Operands, operate};
 
 /// Runs `slot` with the counts, unless one is below 1.
@@ -53,7 +52,13 @@ fn reduce_into(
     results: &mut [Real],
     body: impl Fn(Operands, &mut [Real]) -> Result<()>,
 ) -> Option<()> {
-    let outcome = operate(call, [], inputs, |v| body(v, results));
+    let outcome = operate(
+        call,
+        [],
+        inputs,
+        #[inline(always)]
+        |v| body(v, results),
+    );
     if outcome.is_none() {
         results.fill(Real::NAN);
     }
@@ -70,10 +75,13 @@ unsafe extern "C" fn warpvec_linear_combination(
     counted("N_VLinearCombination", [count], |call, [n]| {
         // SAFETY: see the module.
         let (c, xs) = unsafe { (from_raw_parts(c, n), from_raw_parts(xs, n)) };
-        if one_by_one::suits(z) && !xs[1..].contains(&z) {
-            return one_by_one::linear_combination(c, xs, z);
-        }
-        operate(call, [z], each(xs), |v| v.get(z).linear_combination(c, v.list(xs)))
+        operate(
+            call,
+            [z],
+            each(xs),
+            #[inline(always)]
+            |v| v.get(z).linear_combination(c, v.list(xs)),
+        )
     })
 }
 
@@ -89,12 +97,13 @@ unsafe extern "C" fn warpvec_scale_add_multi(
         // SAFETY: see the module.
         let (a, [ys, zs]) =
             unsafe { (from_raw_parts(a, n), [ys, zs].map(|list| from_raw_parts(list, n))) };
-        if one_by_one::suits(x) {
-            return one_by_one::scale_add_multi(a, x, ys, zs);
-        }
-        operate(call, each(zs), each(ys).chain([x]), |v| {
-            v.get(x).scale_add_multi(a, v.list(ys), v.list(zs))
-        })
+        operate(
+            call,
+            each(zs),
+            each(ys).chain([x]),
+            #[inline(always)]
+            |v| v.get(x).scale_add_multi(a, v.list(ys), v.list(zs)),
+        )
     })
 }
 
@@ -108,7 +117,13 @@ unsafe extern "C" fn warpvec_dot_multi(
     counted("N_VDotProdMulti", [count], |call, [n]| {
         // SAFETY: see the module.
         let (ys, dots) = unsafe { (from_raw_parts(ys, n), from_raw_parts_mut(dots, n)) };
-        reduce_into(call, each(ys).chain([x]), dots, |v, dots| v.get(x).dot_multi(v.list(ys), dots))
+        reduce_into(
+            call,
+            each(ys).chain([x]),
+            dots,
+            #[inline(always)]
+            |v, dots| v.get(x).dot_multi(v.list(ys), dots),
+        )
     })
 }
 
@@ -124,12 +139,13 @@ unsafe extern "C" fn warpvec_linear_sum_array(
     counted("N_VLinearSumVectorArray", [count], |call, [n]| {
         // SAFETY: see the module.
         let [xs, ys, zs] = [xs, ys, zs].map(|list| unsafe { from_raw_parts(list, n) });
-        if one_by_one::suits(zs[0]) {
-            return one_by_one::linear_sum(a, xs, b, ys, zs);
-        }
-        operate(call, each(zs), each(xs).chain(each(ys)), |v| {
-            arrays::linear_sum(a, v.list(xs), b, v.list(ys), v.list(zs))
-        })
+        operate(
+            call,
+            each(zs),
+            each(xs).chain(each(ys)),
+            #[inline(always)]
+            |v| arrays::linear_sum(a, v.list(xs), b, v.list(ys), v.list(zs)),
+        )
     })
 }
 
@@ -144,10 +160,13 @@ unsafe extern "C" fn warpvec_scale_array(
         // SAFETY: see the module.
         let (c, [xs, zs]) =
             unsafe { (from_raw_parts(c, n), [xs, zs].map(|list| from_raw_parts(list, n))) };
-        if one_by_one::suits(zs[0]) {
-            return one_by_one::scale(c, xs, zs);
-        }
-        operate(call, each(zs), each(xs), |v| arrays::scale_from(c, v.list(xs), v.list(zs)))
+        operate(
+            call,
+            each(zs),
+            each(xs),
+            #[inline(always)]
+            |v| arrays::scale_from(c, v.list(xs), v.list(zs)),
+        )
     })
 }
 
@@ -156,7 +175,13 @@ unsafe extern "C" fn warpvec_fill_array(count: c_int, c: Real, zs: *const Handle
     counted("N_VConstVectorArray", [count], |call, [n]| {
         // SAFETY: see the module.
         let zs = unsafe { from_raw_parts(zs, n) };
-        operate(call, each(zs), [], |v| arrays::fill(c, v.list(zs)))
+        operate(
+            call,
+            each(zs),
+            [],
+            #[inline(always)]
+            |v| arrays::fill(c, v.list(zs)),
+        )
     })
 }
 
@@ -171,9 +196,13 @@ unsafe extern "C" fn warpvec_wrms_norm_array(
         // SAFETY: see the module.
         let (xs, ws, norms) =
             unsafe { (from_raw_parts(xs, n), from_raw_parts(ws, n), from_raw_parts_mut(norms, n)) };
-        reduce_into(call, each(xs).chain(each(ws)), norms, |v, norms| {
-            arrays::wrms_norm(v.list(xs), v.list(ws), norms)
-        })
+        reduce_into(
+            call,
+            each(xs).chain(each(ws)),
+            norms,
+            #[inline(always)]
+            |v, norms| arrays::wrms_norm(v.list(xs), v.list(ws), norms),
+        )
     })
 }
 
@@ -189,9 +218,13 @@ unsafe extern "C" fn warpvec_wrms_norm_mask_array(
         // SAFETY: see the module.
         let (xs, ws, norms) =
             unsafe { (from_raw_parts(xs, n), from_raw_parts(ws, n), from_raw_parts_mut(norms, n)) };
-        reduce_into(call, each(xs).chain(each(ws)).chain([id]), norms, |v, norms| {
-            arrays::wrms_norm_mask(v.list(xs), v.list(ws), &v.get(id), norms)
-        })
+        reduce_into(
+            call,
+            each(xs).chain(each(ws)).chain([id]),
+            norms,
+            #[inline(always)]
+            |v, norms| arrays::wrms_norm_mask(v.list(xs), v.list(ws), &v.get(id), norms),
+        )
     })
 }
 
@@ -213,10 +246,16 @@ unsafe extern "C" fn warpvec_scale_add_multi_array(
                 [ys, zs].map(|table| rows(table, terms, n)),
             )
         };
-        operate(call, zs.clone().flat_map(each), ys.clone().flat_map(each).chain(each(xs)), |v| {
-            let [ys, zs] = [&ys, &zs].map(|rows| rows.clone().map(|row| v.list(row)));
-            arrays::scale_add_multi(a, v.list(xs), ys, zs)
-        })
+        operate(
+            call,
+            zs.clone().flat_map(each),
+            ys.clone().flat_map(each).chain(each(xs)),
+            #[inline(always)]
+            |v| {
+                let [ys, zs] = [&ys, &zs].map(|rows| rows.clone().map(|row| v.list(row)));
+                arrays::scale_add_multi(a, v.list(xs), ys, zs)
+            },
+        )
     })
 }
 
@@ -232,8 +271,12 @@ unsafe extern "C" fn warpvec_linear_combination_array(
         // SAFETY: see the module.
         let (c, xs, zs) =
             unsafe { (from_raw_parts(c, terms), rows(xs, terms, n), from_raw_parts(zs, n)) };
-        operate(call, each(zs), xs.clone().flat_map(each), |v| {
-            arrays::linear_combination(c, xs.clone().map(|row| v.list(row)), v.list(zs))
-        })
+        operate(
+            call,
+            each(zs),
+            xs.clone().flat_map(each),
+            #[inline(always)]
+            |v| arrays::linear_combination(c, xs.clone().map(|row| v.list(row)), v.list(zs)),
+        )
     })
 }

@@ -12,7 +12,6 @@ mod contexts;
 mod failure;
 mod lifecycle;
 mod lists;
-mod one_by_one;
 mod operation;
 mod pointers;
 mod settings;

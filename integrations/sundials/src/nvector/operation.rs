@@ -4,7 +4,7 @@ use warpvec::{Context, Error, NVector, NVectorViewMut};
 
 use super::Real;
 use super::abi::Handle;
-use super::failure::{Failure, Fault, Result, contain, print};
+use super::failure::{Failure, Fault, Result, contain, contain_boxed, print};
 use super::storage::copy_across;
 
 /// The operands of a call, once they are known to be usable.
@@ -19,12 +19,12 @@ impl<'a> Operands<'a> {
     #[inline(always)]
     pub fn get(self, operand: Handle) -> NVectorViewMut<'a, Real> {
         let copy = self.copies.iter().find(|(original, _)| *original == operand);
-        // SAFETY: the operands outlive the call. Any two are the same elements or disjoint, as
+        // SAFETY: the operands were checked, and outlive the call. Any two are the same elements or disjoint, as
         // SUNDIALS requires, and warpvec's operations allow that.
         unsafe {
             match copy {
                 Some((_, copy)) => copy.alias(),
-                None => operand.vector_mut().expect("every operand was checked"),
+                None => operand.checked_vector().alias(),
             }
         }
     }
@@ -47,20 +47,39 @@ pub(super) fn operate<R>(
     let (outputs, inputs) = (outputs.into_iter(), inputs.into_iter());
     let mut fault = None;
     if outputs.clone().all(is_usable) && inputs.clone().all(is_usable) {
-        match contain(
+        match contain_boxed(
             #[inline(always)]
-            || Ok(body(Operands { copies: &[] })?),
+            || body(Operands { copies: &[] }),
         ) {
             Ok(result) => return Some(result),
             Err(met) => fault = Some(met),
         }
     }
-    recover(call, &outputs.collect::<Vec<_>>(), &inputs.collect::<Vec<_>>(), fault, &mut { body })
+    recover_from(call, outputs, inputs, fault, body)
 }
 
 #[inline(always)]
-pub(super) fn is_usable(operand: Handle) -> bool {
-    operand.state().is_ok_and(|state| !state.family.health.has_failed() && state.storage().is_ok())
+fn is_usable(operand: Handle) -> bool {
+    operand.state().is_ok_and(|state| state.storage().is_ok() && !state.family.health.has_failed())
+}
+
+/// Keeps the work of calling [`recover`] out of the usual path.
+#[cold]
+#[inline(never)]
+fn recover_from<R>(
+    call: &str,
+    outputs: impl Iterator<Item = Handle>,
+    inputs: impl Iterator<Item = Handle>,
+    fault: Option<Box<Fault>>,
+    mut body: impl FnMut(Operands) -> warpvec::Result<R>,
+) -> Option<R> {
+    recover(
+        call,
+        &Vec::from_iter(outputs),
+        &Vec::from_iter(inputs),
+        fault.map(|fault| *fault),
+        &mut body,
+    )
 }
 
 /// `fault` is what `body` returned, if it was run.

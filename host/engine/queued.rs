@@ -1,0 +1,158 @@
+//! Calls that hold the context's lock, and put their steps on the queue.
+
+use parking_lot::MutexGuard;
+use warpvec_kernels::reduction;
+
+use super::lent::Lent;
+use super::{Engine, Instruction, Term};
+use crate::Result;
+use crate::error::same_len;
+use crate::memory::Operand;
+use crate::real::Extent;
+
+/// A call whose operands all have one length and one context.
+pub(crate) struct QueuedCall<'a> {
+    engine: MutexGuard<'a, Engine>,
+    extent: Extent,
+    lent: Lent<'a>,
+    reduces: bool,
+    has_stored: bool,
+}
+
+impl<'a> QueuedCall<'a> {
+    /// Begins a call on `first` and `others` that makes `reductions` reductions.
+    #[inline(always)]
+    pub(crate) fn begin(
+        first: Operand<'a>,
+        others: impl Iterator<Item = Operand<'a>> + Clone,
+        reductions: usize,
+    ) -> Result<Self> {
+        let context = &first.buffer.context;
+        for operand in others.clone() {
+            context.owns(operand.buffer.context.id())?;
+            same_len(first.len, operand.len)?;
+        }
+        let mut call = Self {
+            engine: context.engine(),
+            extent: first.extent(),
+            lent: Lent::default(),
+            reduces: false,
+            has_stored: false,
+        };
+        call.engine.checked(|_| {
+            call.lent.note(first);
+            others.for_each(|operand| call.lent.note(operand));
+            Ok(())
+        })?;
+        if reductions > 0 {
+            call.expect_reductions(reductions)?;
+        }
+        Ok(call)
+    }
+
+    /// A whole call of one elementwise operation.
+    #[inline(never)]
+    pub(super) fn map_alone(
+        instruction: Instruction,
+        output: &Operand<'a>,
+        inputs: &[Operand<'a>],
+    ) -> Result<()> {
+        let mut call = Self::begin(*output, inputs.iter().copied(), 0)?;
+        call.map(instruction, output, inputs)?;
+        call.finish()
+    }
+
+    /// A whole call of one reduction.
+    #[inline(never)]
+    pub(super) fn reduce_alone(opcode: reduction::Opcode, inputs: &[Operand<'a>]) -> Result<f64> {
+        let mut call = Self::begin(inputs[0], inputs[1..].iter().copied(), 0)?;
+        if call.extent.len > 0 && call.engine.may_look_ahead(inputs) {
+            return call.engine.checked(|engine| engine.reduce_and_look_ahead(opcode, inputs));
+        }
+        call.expect_reductions(1)?;
+        call.reduce(opcode, inputs)?;
+        call.finish_with(|results| results[0])
+    }
+
+    fn expect_reductions(&mut self, count: usize) -> Result<()> {
+        self.reduces = true;
+        let extent = self.extent;
+        if extent.len == 0 {
+            self.engine.results.clear();
+        }
+        self.with_engine(|engine, _| engine.begin_reductions(count, extent))
+    }
+
+    /// `output = instruction(inputs)`
+    pub(super) fn map(
+        &mut self,
+        (opcode, coefficients): Instruction,
+        output: &Operand,
+        inputs: &[Operand],
+    ) -> Result<()> {
+        let terms = Term::vectors_then(inputs, Term::Apply(opcode, coefficients));
+        self.assign(*output, &terms[..=inputs.len()])
+    }
+
+    /// `output = terms`
+    #[inline(always)]
+    pub(crate) fn assign(&mut self, output: Operand, terms: &[Term]) -> Result<()> {
+        let outcome = self.with_engine(|engine, _| engine.assign(output, terms));
+        self.has_stored = true;
+        outcome
+    }
+
+    /// Asks for the call's next reduction.
+    pub(super) fn reduce(&mut self, opcode: reduction::Opcode, inputs: &[Operand]) -> Result<()> {
+        self.reduce_terms(opcode, &Term::vectors(inputs)[..inputs.len()])
+    }
+
+    /// Asks for a reduction over the values that `terms` leave.
+    #[inline(always)]
+    pub(crate) fn reduce_terms(&mut self, opcode: reduction::Opcode, terms: &[Term]) -> Result<()> {
+        let extent = self.extent;
+        if extent.len == 0 {
+            self.engine.results.push(opcode.combine().identity());
+        }
+        self.with_engine(|engine, _| engine.request(opcode, terms, extent))
+    }
+
+    /// Stores `output` in the call's own launch.
+    pub(super) fn store_now(&mut self, output: Operand) {
+        self.lent.include(output);
+    }
+
+    /// Ends a call that makes no reduction.
+    #[inline(always)]
+    pub(crate) fn finish(self) -> Result<()> {
+        self.finish_with(|_| ())
+    }
+
+    /// Ends the call, and passes its reductions' results to `take`.
+    #[inline(always)]
+    pub(crate) fn finish_with<R>(mut self, take: impl FnOnce(&[f64]) -> R) -> Result<R> {
+        let reduces = self.reduces;
+        self.with_engine(|engine, lent| {
+            engine.launch_what_is_due(lent)?;
+            if reduces {
+                engine.collect_reductions()?;
+            }
+            engine.update_lent_hosts(lent)
+        })?;
+        Ok(take(if reduces { &self.engine.results } else { &[] }))
+    }
+
+    /// Runs `work`, unless the call's vectors are empty.
+    #[inline(always)]
+    fn with_engine(&mut self, work: impl FnOnce(&mut Engine, &Lent) -> Result<()>) -> Result<()> {
+        if self.extent.len == 0 {
+            return Ok(());
+        }
+        let outcome = self.engine.checked(|engine| work(engine, &self.lent));
+        // A call that has queued a store can be neither undone nor repeated, so its error sticks.
+        if let (Err(error), true) = (&outcome, self.has_stored) {
+            self.engine.failure = Some(error.clone());
+        }
+        outcome
+    }
+}
