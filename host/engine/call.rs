@@ -70,14 +70,14 @@ impl<'a> Call<'_, 'a> {
     /// may use only `first` and `lists`.
     #[inline(always)]
     pub(crate) fn run<R, const N: usize>(
-        first: Operand<'a>,
+        first: &Operand<'a>,
         lists: [&[Operand<'a>]; N],
         steps: Steps,
         step: impl Fn(&mut Call, usize) -> Result<()>,
         take: impl FnOnce(&[f64]) -> R,
     ) -> Result<R> {
-        let Some(mut call) = ShortCall::begin(first, lists) else {
-            return Self::run_queued(&rebuilt([first])[0], &lists, steps, &step, take);
+        let Some(mut call) = ShortCall::begin(*first, lists) else {
+            return Self::run_queued(first, &lists.map(|list| list), steps, &step, take);
         };
         let mut results = SmallVec::new();
         for number in 0..steps.count {

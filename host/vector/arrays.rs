@@ -169,8 +169,8 @@ fn norm_each<'a, T: Real, const N: usize>(
 ) -> Result<()> {
     same_count(xs.len(), ws.len())?;
     same_count(xs.len(), norms.len())?;
-    let Some(&first) = xs.first() else { return Ok(()) };
-    let mask = &operands(first, first)[2..];
+    let Some(first) = xs.first() else { return Ok(()) };
+    let mask = &operands(*first, *first)[2..];
     let sums = Call::run(
         first,
         [xs, ws, mask],

@@ -163,7 +163,7 @@ impl<T: Real> NVectorRef<T> {
             call.map(plain(Opcode::Violation), mask, inputs)?;
             call.reduce(reduction::Opcode::Sum, [mask])
         };
-        Call::run(mask, [&inputs], ONE_REDUCTION, step, |violations| violations[0] == 0.0)
+        Call::run(&mask, [&inputs], ONE_REDUCTION, step, |violations| violations[0] == 0.0)
     }
 }
 
@@ -174,5 +174,5 @@ fn inv_test(z: Operand, x: Operand) -> Result<bool> {
         call.store_now(z);
         Ok(())
     };
-    Call::run(z, [&[x]], ONE_REDUCTION, step, |zeros| zeros[0] == 0.0)
+    Call::run(&z, [&[x]], ONE_REDUCTION, step, |zeros| zeros[0] == 0.0)
 }

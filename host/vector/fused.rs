@@ -18,7 +18,7 @@ pub(super) fn for_each_entry<const N: usize>(
     lists: [&[Operand]; N],
     step: impl Fn(&mut Call, usize) -> Result<()>,
 ) -> Result<()> {
-    let Some(&first) = lists[0].first() else { return Ok(()) };
+    let Some(first) = lists[0].first() else { return Ok(()) };
     Call::run(first, lists, Steps { count: lists[0].len(), reduces: false }, step, |_| ())
 }
 
@@ -31,7 +31,10 @@ pub(super) fn combine<'a, T: Real>(
     x: impl Fn(usize) -> Operand<'a>,
 ) -> Result<()> {
     let is_own = |j: &usize| x(*j).address == z.address;
-    let own = (0..c.len()).filter(is_own).map(|j| c[j]).reduce(T::add);
+    let mut own = None;
+    for j in (0..c.len()).filter(is_own) {
+        own = Some(own.map_or(c[j], |sum| sum + c[j]));
+    }
     let mut others = (0..c.len()).filter(|j| !is_own(j)).map(|j| (c[j], x(j)));
     // Two terms in one instruction round as they would one after the other.
     match (own.map(|c| (c, z)).or_else(|| others.next()), others.next()) {
@@ -126,7 +129,7 @@ impl<T: Real> NVectorRef<T> {
         let (x, ys) = (self.operand(), list.inputs(ys));
         same_count(ys.len(), dots.len())?;
         Call::run(
-            x,
+            &x,
             [ys],
             Steps { count: ys.len(), reduces: true },
             #[inline(always)]

@@ -1,15 +1,23 @@
 //! Lists of operands. They are gathered first, so that no code of the caller's runs under the lock.
 
-use smallvec::SmallVec;
+use std::mem::MaybeUninit;
 
+use crate::engine::rebuilt;
 use crate::error::same_count;
 use crate::memory::Operand;
 use crate::{NVectorRef, Real, Result};
 
-/// Room for one list. It is filled in place, since moving it would cost as much as a short loop.
+/// Long enough for a solver's usual lists to stay off the heap.
+const INLINE: usize = 12;
+
+/// Room for one list. A `SmallVec` would do, but filling and moving one costs more than the
+/// arithmetic on a hundred elements.
 pub(super) struct List<Item> {
-    /// Long enough for a solver's usual lists. The lifetime is really that of the items.
-    operands: SmallVec<[Operand<'static>; 12]>,
+    len: usize,
+    /// The operands, up to [`INLINE`] of them. Their lifetime is really that of the items.
+    inline: [MaybeUninit<Operand<'static>>; INLINE],
+    /// All the operands, once there are more.
+    spilled: Vec<Operand<'static>>,
     /// The items that could free or hand out their vector if they were dropped.
     owners: Vec<Item>,
 }
@@ -17,7 +25,8 @@ pub(super) struct List<Item> {
 impl<Item> List<Item> {
     #[inline(always)]
     pub fn new() -> Self {
-        Self { operands: SmallVec::new(), owners: Vec::new() }
+        let inline = [const { MaybeUninit::uninit() }; INLINE];
+        Self { len: 0, inline, spilled: Vec::new(), owners: Vec::new() }
     }
 
     /// Adds vectors to read, and returns the whole list.
@@ -53,7 +62,7 @@ impl<Item> List<Item> {
             rows_added += 1;
         }
         same_count(row_count, rows_added)?;
-        Ok(&self.operands)
+        Ok(self.operands())
     }
 
     #[inline(always)]
@@ -62,6 +71,7 @@ impl<Item> List<Item> {
         items: impl IntoIterator<Item = Item>,
         vector_of: impl Fn(&mut Item) -> &NVectorRef<T>,
     ) -> &[Operand<'_>] {
+        let mut len = self.len;
         for mut item in items {
             // SAFETY: an operand points to a buffer on the heap, not into the item. What the item
             // owns or borrows lasts as long as the list, whose type names it: the list keeps the
@@ -72,8 +82,31 @@ impl<Item> List<Item> {
             if std::mem::needs_drop::<Item>() {
                 self.owners.push(item);
             }
-            self.operands.push(operand);
+            match self.inline.get_mut(len) {
+                Some(slot) => *slot = MaybeUninit::new(operand),
+                None => self.spill(rebuilt([operand])),
+            }
+            len += 1;
         }
-        &self.operands
+        self.len = len;
+        self.operands()
+    }
+
+    #[cold]
+    fn spill(&mut self, [operand]: [Operand<'static>; 1]) {
+        if self.spilled.is_empty() {
+            // SAFETY: only a full array spills.
+            self.spilled.extend_from_slice(unsafe { self.inline.assume_init_ref() });
+        }
+        self.spilled.push(operand);
+    }
+
+    #[inline(always)]
+    fn operands(&self) -> &[Operand<'_>] {
+        match self.inline.get(..self.len) {
+            // SAFETY: `len` counts the entries that were written.
+            Some(written) => unsafe { written.assume_init_ref() },
+            None => &self.spilled,
+        }
     }
 }

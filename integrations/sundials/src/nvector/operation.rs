@@ -18,15 +18,15 @@ impl<'a> Operands<'a> {
     /// A view of one of the call's operands. Views of the same operand may be held together.
     #[inline(always)]
     pub fn get(self, operand: Handle) -> NVectorViewMut<'a, Real> {
-        let copy = self.copies.iter().find(|(original, _)| *original == operand);
-        // SAFETY: the operands were checked, and outlive the call. Any two are the same elements or disjoint, as
-        // SUNDIALS requires, and warpvec's operations allow that.
-        unsafe {
-            match copy {
-                Some((_, copy)) => copy.alias(),
-                None => operand.checked_vector().alias(),
-            }
-        }
+        let copy = if self.copies.is_empty() { None } else { self.copy_of(operand) };
+        // SAFETY: the operands were checked, and outlive the call. Any two are the same elements or
+        // disjoint, as SUNDIALS requires, and warpvec's operations allow that.
+        unsafe { copy.unwrap_or_else(|| operand.checked_vector()).alias() }
+    }
+
+    #[cold]
+    fn copy_of(self, operand: Handle) -> Option<&'a NVector<Real>> {
+        self.copies.iter().find(|(original, _)| *original == operand).map(|(_, copy)| copy)
     }
 
     #[inline(always)]
