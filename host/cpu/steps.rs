@@ -10,7 +10,8 @@ use crate::queue::Program;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Place {
     Vector(u64),
-    Slot(u8),
+    /// As wide as an address, so that a place is copied as it was written, word by word.
+    Slot(u64),
 }
 
 #[derive(Debug)]
@@ -33,6 +34,8 @@ pub(super) struct Steps {
     pub maps: Vec<MapStep>,
     pub reductions: Vec<ReduceStep>,
     pub late_stores: Vec<MapStep>,
+    /// While a program is lowered: where each slot's value is.
+    places: Vec<Place>,
 }
 
 fn copy(output: Place, input: Place) -> MapStep {
@@ -84,9 +87,10 @@ impl Steps {
             load_needed_until[usize::from(slot)] = TO_THE_END;
         }
 
-        let mut places: smallvec::SmallVec<[Place; 32]> =
-            (0..program.slots as u8).map(Place::Slot).collect();
-        for ((slot, place), &address) in (0..).zip(&mut places).zip(&program.loads) {
+        let places = &mut self.places;
+        places.clear();
+        places.extend((0..program.slots as u64).map(Place::Slot));
+        for ((slot, place), &address) in (0..).zip(&mut *places).zip(&program.loads) {
             let copied = final_writer[usize::from(slot)].is_none()
                 && program.stores.iter().any(|store| store.slot == slot);
             if copied && program.stores.iter().any(|store| store.address == address) {
@@ -110,7 +114,8 @@ impl Steps {
                 .iter()
                 .find(|store| is_final && store.slot == output && is_free(store.address));
             let inputs = inputs.map(|slot| places[usize::from(slot)]);
-            let place = store.map_or(Place::Slot(output), |store| Place::Vector(store.address));
+            let place =
+                store.map_or(Place::Slot(output.into()), |store| Place::Vector(store.address));
             places[usize::from(output)] = place;
             self.maps.push(MapStep { opcode, output: place, inputs, coefficients });
         }

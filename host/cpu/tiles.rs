@@ -193,7 +193,7 @@ impl Tile {
     fn address(self, place: Place) -> u64 {
         match place {
             Place::Vector(address) => address + self.offset,
-            Place::Slot(slot) => self.slots + u64::from(slot) * TILE_BYTES as u64,
+            Place::Slot(slot) => self.slots + slot * TILE_BYTES as u64,
         }
     }
 }

@@ -4,13 +4,11 @@
 use smallvec::SmallVec;
 use warpvec_kernels::reduction;
 
+use super::Instruction;
 use super::queued::QueuedCall;
 use super::short::ShortCall;
 use crate::Result;
 use crate::memory::Operand;
-
-/// An elementwise operation and its coefficients.
-pub(crate) type Instruction = (warpvec_kernels::elementwise::Opcode, [f64; 2]);
 
 /// A whole call of `output = instruction(inputs)`.
 #[inline(always)]
@@ -96,7 +94,8 @@ impl<'a> Call<'_, 'a> {
         take: impl FnOnce(&[f64]) -> R,
     ) -> Result<R> {
         let others = lists.iter().copied().flatten().copied();
-        let mut call = QueuedCall::begin(*first, others, if reduces { count } else { 0 })?;
+        let mut call = QueuedCall::new(*first);
+        call.begin(*first, others, if reduces { count } else { 0 })?;
         (0..count).try_for_each(|number| step(&mut Call::Queued(&mut call), number))?;
         call.finish_with(take)
     }
@@ -111,7 +110,9 @@ impl<'a> Call<'_, 'a> {
     ) -> Result<()> {
         match self {
             Self::Short(call, _) => call.map(instruction, output, inputs),
-            Self::Queued(call) => call.map(instruction, &rebuilt([output])[0], &rebuilt(inputs))?,
+            Self::Queued(call) => {
+                call.assign(&rebuilt([output])[0], &(instruction, &rebuilt(inputs)[..]))?
+            }
         }
         Ok(())
     }
@@ -125,7 +126,7 @@ impl<'a> Call<'_, 'a> {
     ) -> Result<()> {
         match self {
             Self::Short(call, results) => results.push(call.reduce(opcode, inputs)),
-            Self::Queued(call) => call.reduce(opcode, &rebuilt(inputs))?,
+            Self::Queued(call) => call.reduce(opcode, &rebuilt(inputs)[..])?,
         }
         Ok(())
     }

@@ -1,61 +1,22 @@
 //! Puts expressions and reductions on the queue, and gets the reductions' results.
 
-use warpvec_kernels::program::{MAX_REDUCTIONS, MAX_VALUES};
-use warpvec_kernels::{elementwise, reduction};
+use warpvec_kernels::program::MAX_REDUCTIONS;
+use warpvec_kernels::reduction;
 
-use super::Engine;
+use super::{Engine, Values};
 use crate::cuda::max_reductions;
 use crate::memory::Operand;
 use crate::partitioning::Scratch;
-use crate::queue::{Demand, ValueId};
+use crate::queue::Demand;
 use crate::real::Extent;
 use crate::{Access, Result};
 
-/// The most terms in one expression.
-pub(crate) const MAX_TERMS: usize = MAX_VALUES;
-
-/// One word of an expression in postfix order.
-#[derive(Clone, Copy, Debug)]
-pub(crate) enum Term<'a> {
-    Vector(Operand<'a>),
-    Apply(elementwise::Opcode, [f64; 2]),
-}
-
-impl<'a> Term<'a> {
-    /// Up to three operands, padded with `rest`.
-    #[inline(always)]
-    pub(super) fn vectors_then(operands: &[Operand<'a>], rest: Self) -> [Self; 3] {
-        std::array::from_fn(|index| operands.get(index).copied().map_or(rest, Self::Vector))
-    }
-
-    /// One to three operands, and padding.
-    #[inline(always)]
-    pub(super) fn vectors(operands: &[Operand<'a>]) -> [Self; 3] {
-        Self::vectors_then(operands, Self::Vector(operands[0]))
-    }
-
-    #[inline]
-    fn inputs(&self) -> usize {
-        match self {
-            Self::Vector(_) => 0,
-            Self::Apply(opcode, _) => opcode.inputs(),
-        }
-    }
-
-    #[inline]
-    pub(crate) fn operand(&self) -> Option<Operand<'a>> {
-        match *self {
-            Self::Vector(operand) => Some(operand),
-            Self::Apply(..) => None,
-        }
-    }
-}
-
 impl Engine {
-    /// Queues `output = terms`.
-    pub(super) fn assign(&mut self, output: Operand, terms: &[Term]) -> Result<()> {
+    /// Queues `output = value`.
+    #[inline(always)]
+    pub(super) fn assign(&mut self, output: Operand, value: &(impl Values + ?Sized)) -> Result<()> {
         self.lookahead.interrupt();
-        self.admit(terms)?;
+        self.admit(value)?;
         let (region, bytes) = (output.region(), [output.bytes()]);
         if self.queue.is_blocked(region) {
             self.queue.discard(&bytes[0]);
@@ -65,23 +26,23 @@ impl Engine {
             self.settle(Demand { current, changing: &bytes })?;
         }
         self.update_device(output, Access::Overwrite)?;
-        let [value] = self.evaluate(terms);
+        let [value, ..] = value.evaluate(&mut self.queue);
         self.queue.write(region, value);
         Ok(())
     }
 
-    /// Queues a reduction over the values that `terms` leave.
+    /// Queues a reduction over `inputs`.
     pub(super) fn request(
         &mut self,
         opcode: reduction::Opcode,
-        terms: &[Term],
+        inputs: &(impl Values + ?Sized),
         extent: Extent,
     ) -> Result<()> {
         if self.queue.requests() == self.max_reductions() {
             self.settle(Demand::default())?;
         }
-        self.admit(terms)?;
-        let inputs = self.evaluate(terms);
+        self.admit(inputs)?;
+        let inputs = inputs.evaluate(&mut self.queue);
         self.queue.request(opcode, inputs, extent);
         Ok(())
     }
@@ -112,35 +73,18 @@ impl Engine {
         }
     }
 
-    /// Runs whatever stands in the way of reading `terms`.
+    /// Runs whatever stands in the way of reading `values`.
     #[inline(always)]
-    fn admit(&mut self, terms: &[Term]) -> Result<()> {
-        if !self.queue.make_room(terms.len()) {
+    fn admit(&mut self, values: &(impl Values + ?Sized)) -> Result<()> {
+        if !self.queue.make_room(values.size()) {
             self.settle(Demand::EVERYTHING)?;
         }
-        for operand in terms.iter().filter_map(Term::operand) {
+        for operand in values.operands() {
             if self.queue.is_blocked(operand.region()) {
                 self.settle(Demand { current: &[operand.bytes()], changing: &[] })?;
             }
             self.update_device(operand, Access::Read)?;
         }
         Ok(())
-    }
-
-    /// Adds `terms` to the graph, and returns the values that they leave, and padding.
-    #[inline(always)]
-    fn evaluate<const N: usize>(&mut self, terms: &[Term]) -> [ValueId; N] {
-        let (mut stack, mut height) = ([0; MAX_TERMS + 1], 0);
-        for term in terms {
-            stack[height - term.inputs()] = match *term {
-                Term::Vector(operand) => self.queue.read(operand.region()),
-                Term::Apply(opcode, coefficients) => {
-                    let first = height - opcode.inputs();
-                    self.queue.compute(opcode, [stack[first], stack[first + 1]], coefficients)
-                }
-            };
-            height = height - term.inputs() + 1;
-        }
-        std::array::from_fn(|index| stack[index])
     }
 }

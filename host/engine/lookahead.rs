@@ -11,8 +11,8 @@ use std::ops::Range;
 use warpvec_kernels::elementwise;
 use warpvec_kernels::reduction::Opcode;
 
+use super::Engine;
 use super::lent::Lent;
-use super::{Engine, Term};
 use crate::memory::Operand;
 use crate::queue::Region;
 use crate::{Queueing, Result};
@@ -117,7 +117,7 @@ impl Engine {
             return Ok(answer);
         }
         self.begin_reductions(2, extent)?;
-        self.request(opcode, &Term::vectors(inputs)[..inputs.len()], extent)?;
+        self.request(opcode, inputs, extent)?;
         let next = self.lookahead.expected_after(occasion).filter(|next| {
             next.inputs[0].extent == extent
                 && self.max_reductions() > 1

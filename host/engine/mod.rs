@@ -9,13 +9,15 @@ mod lookahead;
 mod mirror;
 mod queued;
 mod short;
+mod values;
 
 use std::sync::Arc;
 
-pub(crate) use call::{Call, Instruction, Steps, map, rebuilt, reduce};
-pub(crate) use enqueue::{MAX_TERMS, Term};
+pub(crate) use call::{Call, Steps, map, rebuilt, reduce};
 use lookahead::Lookahead;
 pub(crate) use queued::QueuedCall;
+use values::Values;
+pub(crate) use values::{Instruction, MAX_TERMS, Term};
 
 use crate::context::Tally;
 use crate::cpu::{self, Cpu};

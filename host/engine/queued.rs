@@ -4,7 +4,7 @@ use parking_lot::MutexGuard;
 use warpvec_kernels::reduction;
 
 use super::lent::Lent;
-use super::{Engine, Instruction, Term};
+use super::{Engine, Instruction, Values};
 use crate::Result;
 use crate::error::same_len;
 use crate::memory::Operand;
@@ -20,34 +20,32 @@ pub(crate) struct QueuedCall<'a> {
 }
 
 impl<'a> QueuedCall<'a> {
-    /// Begins a call on `first` and `others` that makes `reductions` reductions.
+    /// Locks the context of `first`. [`Self::begin`] comes next; it is a step of its own because
+    /// moving a call out of a `Result` costs as much as queueing an operation.
+    #[inline(always)]
+    pub(crate) fn new(first: Operand<'a>) -> Self {
+        let (engine, extent) = (first.buffer.context.engine(), first.extent());
+        Self { engine, extent, lent: Lent::default(), reduces: false, has_stored: false }
+    }
+
+    /// Checks the operands of a call that makes `reductions` reductions.
     #[inline(always)]
     pub(crate) fn begin(
+        &mut self,
         first: Operand<'a>,
         others: impl Iterator<Item = Operand<'a>> + Clone,
         reductions: usize,
-    ) -> Result<Self> {
-        let context = &first.buffer.context;
+    ) -> Result<()> {
         for operand in others.clone() {
-            context.owns(operand.buffer.context.id())?;
+            first.buffer.context.owns(operand.buffer.context.id())?;
             same_len(first.len, operand.len)?;
         }
-        let mut call = Self {
-            engine: context.engine(),
-            extent: first.extent(),
-            lent: Lent::default(),
-            reduces: false,
-            has_stored: false,
-        };
-        call.engine.checked(|_| {
-            call.lent.note(first);
-            others.for_each(|operand| call.lent.note(operand));
+        self.engine.checked(|_| {
+            self.lent.note(first);
+            others.for_each(|operand| self.lent.note(operand));
             Ok(())
         })?;
-        if reductions > 0 {
-            call.expect_reductions(reductions)?;
-        }
-        Ok(call)
+        if reductions > 0 { self.expect_reductions(reductions) } else { Ok(()) }
     }
 
     /// A whole call of one elementwise operation.
@@ -57,15 +55,17 @@ impl<'a> QueuedCall<'a> {
         output: &Operand<'a>,
         inputs: &[Operand<'a>],
     ) -> Result<()> {
-        let mut call = Self::begin(*output, inputs.iter().copied(), 0)?;
-        call.map(instruction, output, inputs)?;
-        call.finish()
+        let mut call = Self::new(*output);
+        call.begin(*output, inputs.iter().copied(), 0)?;
+        call.assign(output, &(instruction, inputs))?;
+        call.finish_with(|_| ())
     }
 
     /// A whole call of one reduction.
     #[inline(never)]
     pub(super) fn reduce_alone(opcode: reduction::Opcode, inputs: &[Operand<'a>]) -> Result<f64> {
-        let mut call = Self::begin(inputs[0], inputs[1..].iter().copied(), 0)?;
+        let mut call = Self::new(inputs[0]);
+        call.begin(inputs[0], inputs[1..].iter().copied(), 0)?;
         if call.extent.len > 0 && call.engine.may_look_ahead(inputs) {
             return call.engine.checked(|engine| engine.reduce_and_look_ahead(opcode, inputs));
         }
@@ -83,38 +83,30 @@ impl<'a> QueuedCall<'a> {
         self.with_engine(|engine, _| engine.begin_reductions(count, extent))
     }
 
-    /// `output = instruction(inputs)`
-    pub(super) fn map(
+    /// `output = value`
+    #[inline(never)]
+    pub(crate) fn assign(
         &mut self,
-        (opcode, coefficients): Instruction,
         output: &Operand,
-        inputs: &[Operand],
+        value: &(impl Values + ?Sized),
     ) -> Result<()> {
-        let terms = Term::vectors_then(inputs, Term::Apply(opcode, coefficients));
-        self.assign(*output, &terms[..=inputs.len()])
-    }
-
-    /// `output = terms`
-    #[inline(always)]
-    pub(crate) fn assign(&mut self, output: Operand, terms: &[Term]) -> Result<()> {
-        let outcome = self.with_engine(|engine, _| engine.assign(output, terms));
+        let outcome = self.with_engine(|engine, _| engine.assign(*output, value));
         self.has_stored = true;
         outcome
     }
 
     /// Asks for the call's next reduction.
-    pub(super) fn reduce(&mut self, opcode: reduction::Opcode, inputs: &[Operand]) -> Result<()> {
-        self.reduce_terms(opcode, &Term::vectors(inputs)[..inputs.len()])
-    }
-
-    /// Asks for a reduction over the values that `terms` leave.
-    #[inline(always)]
-    pub(crate) fn reduce_terms(&mut self, opcode: reduction::Opcode, terms: &[Term]) -> Result<()> {
+    #[inline(never)]
+    pub(crate) fn reduce(
+        &mut self,
+        opcode: reduction::Opcode,
+        inputs: &(impl Values + ?Sized),
+    ) -> Result<()> {
         let extent = self.extent;
         if extent.len == 0 {
             self.engine.results.push(opcode.combine().identity());
         }
-        self.with_engine(|engine, _| engine.request(opcode, terms, extent))
+        self.with_engine(|engine, _| engine.request(opcode, inputs, extent))
     }
 
     /// Stores `output` in the call's own launch.
@@ -122,15 +114,9 @@ impl<'a> QueuedCall<'a> {
         self.lent.include(output);
     }
 
-    /// Ends a call that makes no reduction.
-    #[inline(always)]
-    pub(crate) fn finish(self) -> Result<()> {
-        self.finish_with(|_| ())
-    }
-
     /// Ends the call, and passes its reductions' results to `take`.
     #[inline(always)]
-    pub(crate) fn finish_with<R>(mut self, take: impl FnOnce(&[f64]) -> R) -> Result<R> {
+    pub(crate) fn finish_with<R>(&mut self, take: impl FnOnce(&[f64]) -> R) -> Result<R> {
         let reduces = self.reduces;
         self.with_engine(|engine, lent| {
             engine.launch_what_is_due(lent)?;

@@ -164,7 +164,7 @@ impl Queue {
     }
 
     /// The present contents of `region`.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn read(&mut self, region: Region) -> ValueId {
         let covers =
             |pending: &&Pending| pending.region == region || self.is_constant_over(pending, region);
@@ -175,10 +175,13 @@ impl Queue {
             .values
             .iter()
             .position(|value| matches!(value.source, Source::Load(load) if load == region));
-        loaded.map_or_else(|| self.push(Source::Load(region)), |id| id as ValueId)
+        match loaded {
+            Some(id) => id as ValueId,
+            None => self.push(Source::Load(region)),
+        }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn compute(
         &mut self,
         opcode: elementwise::Opcode,
@@ -192,7 +195,7 @@ impl Queue {
     }
 
     /// Makes `value` the contents of `region`.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn write(&mut self, region: Region, value: ValueId) {
         let covering =
             self.pending.iter().position(|pending| region.is_within(&pending.region.bytes()));
@@ -259,14 +262,14 @@ impl Queue {
         &self.values[usize::from(id)]
     }
 
-    #[inline]
+    #[inline(always)]
     fn push(&mut self, source: Source) -> ValueId {
         let id = self.values.len() as ValueId;
         self.values.push(Value { source, needs: self.needs_of(&source, id) });
         id
     }
 
-    #[inline]
+    #[inline(always)]
     fn needs_of(&self, source: &Source, id: ValueId) -> ValueSet {
         self.needed_by(source.inputs().iter().copied()).with(id)
     }

@@ -46,8 +46,9 @@ fn rescaled_squares(operands: &[Operand], scale: f64) -> Result<f64> {
     if let [id] = *mask {
         terms.extend([Term::Vector(id), Term::Apply(Mask, [0.0; 2])]);
     }
-    let mut call = QueuedCall::begin(operands[0], operands.iter().copied(), 1)?;
-    call.reduce_terms(Opcode::Squares, &terms)?;
+    let mut call = QueuedCall::new(operands[0]);
+    call.begin(operands[0], operands.iter().copied(), 1)?;
+    call.reduce(Opcode::Squares, &terms[..])?;
     call.finish_with(|results| results[0])
 }
 

@@ -121,10 +121,10 @@ impl<T: Real> NVectorRef<T> {
         if terms.len() > MAX_TERMS {
             return Err(Error::ExpressionTooLong { terms: terms.len(), limit: MAX_TERMS });
         }
-        let mut call =
-            QueuedCall::begin(self.operand(), terms.iter().filter_map(Term::operand), 0)?;
-        call.assign(self.operand(), terms)?;
-        call.finish()
+        let mut call = QueuedCall::new(self.operand());
+        call.begin(self.operand(), terms.iter().filter_map(Term::operand), 0)?;
+        call.assign(&self.operand(), terms)?;
+        call.finish_with(|_| ())
     }
 
     fn update(&mut self, operator: Operator, right: Expr<T>) -> Result<()> {

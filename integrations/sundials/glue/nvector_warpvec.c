@@ -78,10 +78,13 @@ RUST_SLOTS(DECLARE)
 typedef enum {
   NEW, EMPTY, CALLERS_HOST, CPU, DEVICE, MANAGED, PINNED, CALLERS_DEVICE, CALLERS_MANAGED
 } Origin;
-typedef void Job(void* state, size_t index);
+typedef struct {
+  const void* words[2];
+} JobState;
+typedef void Job(JobState state, size_t index);
 typedef struct {
   size_t index_bytes, threads;
-  void (*run_team)(size_t threads, size_t jobs, Job* job, void* state);
+  void (*run_team)(size_t threads, size_t jobs, Job* job, JobState state);
   int in_mpi_job;
 } Build;
 
@@ -193,7 +196,7 @@ const char* warpvec_other_sundials(void) {
 
 #ifdef _OPENMP
 /* The team may be smaller than asked for, as it is inside a parallel region. */
-static void run_team(size_t threads, size_t jobs, Job* job, void* state) {
+static void run_team(size_t threads, size_t jobs, Job* job, JobState state) {
 #pragma omp parallel for schedule(static, 1) num_threads((int)threads)
   for (size_t index = 0; index < jobs; index++) job(state, index);
 }

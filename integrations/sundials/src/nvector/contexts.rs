@@ -3,6 +3,7 @@
 
 use std::cell::OnceCell;
 use std::ffi::c_void;
+use std::mem::transmute;
 use std::ops::Deref;
 use std::sync::{Arc, Weak};
 
@@ -17,9 +18,14 @@ const LAST_BUILT_IN_STREAM: usize = 2;
 pub(super) type RunTeam = unsafe extern "C" fn(
     threads: usize,
     jobs: usize,
-    job: unsafe extern "C" fn(state: *const c_void, index: usize),
-    state: *const c_void,
+    job: unsafe extern "C" fn(state: JobState, index: usize),
+    state: JobState,
 );
+
+/// A `&dyn Fn`. It goes by value, since each pointer that a worker follows is a miss in its cache.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub(super) struct JobState([*const c_void; 2]);
 
 /// A context, with what it takes to undo its settings.
 pub(super) struct SharedContext {
@@ -160,11 +166,12 @@ struct OpenMpTeam {
 // SAFETY: the glue's parallel loop visits each index once, and ends with a barrier.
 unsafe impl ThreadTeam for OpenMpTeam {
     fn run(&mut self, count: usize, share: &(dyn Fn(usize) + Sync)) {
-        unsafe extern "C" fn job(share: *const c_void, index: usize) {
-            // SAFETY: this is the pointer below, and `run` has not returned.
-            unsafe { (*share.cast::<&(dyn Fn(usize) + Sync)>())(index) }
+        type Share<'a> = &'a (dyn Fn(usize) + Sync);
+        unsafe extern "C" fn job(state: JobState, index: usize) {
+            // SAFETY: this is the reference below, and `run` has not returned.
+            unsafe { transmute::<JobState, Share>(state)(index) }
         }
-        // SAFETY: `job` takes that state.
-        unsafe { (self.run)(self.threads, count, job, std::ptr::from_ref(&share).cast()) }
+        // SAFETY: the reference is two pointers, and `job` takes that state.
+        unsafe { (self.run)(self.threads, count, job, transmute::<Share, JobState>(share)) }
     }
 }
