@@ -1,5 +1,6 @@
 //! Operations on short vectors, which run at once on the calling thread and take no lock.
 
+use std::hint::cold_path;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use smallvec::{SmallVec, smallvec};
@@ -49,6 +50,7 @@ impl ShortPath {
             if extent.bytes() <= RUN_BYTES {
                 map(extent.len, output, x, y, a, b);
             } else {
+                cold_path();
                 map_stretches(map, extent, output, x, y, a, b);
             }
         }
@@ -71,6 +73,7 @@ impl ShortPath {
             if extent.bytes() <= RUN_BYTES && extent.bytes() <= blocks.size as usize * PACK_BYTES {
                 combine.apply(combine.identity(), fold(extent.len, x, y, z))
             } else {
+                cold_path();
                 reduce_blocks(fold, combine, extent, blocks, [x, y, z])
             }
         }

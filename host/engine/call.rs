@@ -1,5 +1,8 @@
 //! One call of the public interface: its operands are checked together, before anything changes.
-//! Then its steps run at once if they are all short CPU vectors, and go to the queue if not.
+//! Then its steps run at once if they are all short CPU vectors, and go to the queue if not. Only
+//! the short path can feel a few nanoseconds, so the compiler is told that the other is cold.
+
+use std::hint::cold_path;
 
 use smallvec::SmallVec;
 use warpvec_kernels::reduction;
@@ -18,7 +21,9 @@ pub(crate) fn map<const N: usize>(
     inputs: [Operand; N],
 ) -> Result<()> {
     let Some(mut call) = ShortCall::begin(output, [&inputs]) else {
-        return QueuedCall::map_alone(instruction, &rebuilt([output])[0], &rebuilt(inputs));
+        cold_path();
+        let (opcode, [a, b]) = instruction;
+        return QueuedCall::map_alone(opcode, a, b, &rebuilt([output])[0], &rebuilt(inputs));
     };
     call.map(instruction, output, inputs);
     call.finish(false);
@@ -32,6 +37,7 @@ pub(crate) fn reduce<const N: usize>(
     inputs: [Operand; N],
 ) -> Result<f64> {
     let Some(mut call) = ShortCall::begin(inputs[0], [&inputs[1..]]) else {
+        cold_path();
         return QueuedCall::reduce_alone(opcode, &rebuilt(inputs));
     };
     let result = call.reduce(opcode, inputs);
@@ -75,6 +81,7 @@ impl<'a> Call<'_, 'a> {
         take: impl FnOnce(&[f64]) -> R,
     ) -> Result<R> {
         let Some(mut call) = ShortCall::begin(*first, lists) else {
+            cold_path();
             return Self::run_queued(first, &lists.map(|list| list), steps, &step, take);
         };
         let mut results = SmallVec::new();

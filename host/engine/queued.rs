@@ -1,10 +1,10 @@
 //! Calls that hold the context's lock, and put their steps on the queue.
 
 use parking_lot::MutexGuard;
-use warpvec_kernels::reduction;
+use warpvec_kernels::{elementwise, reduction};
 
 use super::lent::Lent;
-use super::{Engine, Instruction, Values};
+use super::{Engine, Values};
 use crate::Result;
 use crate::error::same_len;
 use crate::memory::Operand;
@@ -51,13 +51,15 @@ impl<'a> QueuedCall<'a> {
     /// A whole call of one elementwise operation.
     #[inline(never)]
     pub(super) fn map_alone(
-        instruction: Instruction,
+        opcode: elementwise::Opcode,
+        a: f64,
+        b: f64,
         output: &Operand<'a>,
         inputs: &[Operand<'a>],
     ) -> Result<()> {
         let mut call = Self::new(*output);
         call.begin(*output, inputs.iter().copied(), 0)?;
-        call.assign(output, &(instruction, inputs))?;
+        call.assign(output, &((opcode, [a, b]), inputs))?;
         call.finish_with(|_| ())
     }
 

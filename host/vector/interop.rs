@@ -69,10 +69,7 @@ impl<T: Real> NVector<T> {
         if buffer.short_in != 0 {
             return Ok(buffer.region.address as *mut T);
         }
-        self.context()
-            .engine()
-            .checked(|engine| engine.lend(buffer, location, access))
-            .map(|address| address as *mut T)
+        self.lend(location, access)
     }
 
     /// Ends the latest loan, so that operations on the vector can be deferred again.
@@ -85,6 +82,13 @@ impl<T: Real> NVector<T> {
         if buffer.short_in == 0 {
             self.context().engine().end_loan(buffer);
         }
+    }
+
+    #[inline(never)]
+    fn lend(&self, location: Location, access: Access) -> Result<*mut T> {
+        let buffer = self.operand().buffer;
+        let lent = self.context().engine().checked(|engine| engine.lend(buffer, location, access));
+        lent.map(|address| address as *mut T)
     }
 
     fn wrap(

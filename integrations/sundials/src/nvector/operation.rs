@@ -60,7 +60,12 @@ pub(super) fn operate<R>(
 
 #[inline(always)]
 fn is_usable(operand: Handle) -> bool {
-    operand.state().is_ok_and(|state| state.storage().is_ok() && !state.family.health.has_failed())
+    let Ok(state) = operand.state() else { return false };
+    let usable = state.storage().is_ok() && !state.family.health.has_failed();
+    if !usable {
+        std::hint::cold_path();
+    }
+    usable
 }
 
 /// Keeps the work of calling [`recover`] out of the usual path.
