@@ -13,25 +13,28 @@ use warpvec_kernels::reduction::{self, Fold};
 
 use super::groups::Baseline;
 use super::loops::{self, Carry};
+use super::prefetch::Prefetch;
 use crate::real::Precision;
 
 /// [`loops::map`]: the length, the output, two inputs and two coefficients.
 pub(super) type MapLoop = unsafe extern "C" fn(usize, u64, u64, u64, f64, f64);
+/// The same, for a tile.
+pub(super) type TileMapLoop = unsafe extern "C" fn(usize, u64, u64, u64, f64, f64, &Prefetch);
 /// [`loops::fold_run`]: the length and three inputs.
 pub(super) type RunLoop = unsafe extern "C" fn(usize, u64, u64, u64) -> f64;
 /// [`loops::fold_tile`].
-pub(super) type TileLoop = unsafe extern "C" fn(usize, u64, u64, u64, &mut Carry) -> f64;
+pub(super) type TileFoldLoop = unsafe extern "C" fn(usize, u64, u64, u64, &mut Carry) -> f64;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct MapLoops {
-    pub plain: MapLoop,
-    pub prefetching: MapLoop,
+    pub whole: MapLoop,
+    pub tile: TileMapLoop,
 }
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct FoldLoops {
     pub run: RunLoop,
-    pub tile: TileLoop,
+    pub tile: TileFoldLoop,
 }
 
 /// The loops of one instruction set. Each table has `f32` first.
@@ -95,7 +98,7 @@ impl<S: InstructionSet, T: Element> elementwise::Visitor for Pick<S, T> {
     type Output = MapLoops;
 
     fn visit<F: Formula>(self) -> MapLoops {
-        MapLoops { plain: S::map::<T, F, false>(), prefetching: S::map::<T, F, true>() }
+        S::map::<T, F>()
     }
 }
 
@@ -111,7 +114,7 @@ impl<S: InstructionSet, T: Element> reduction::Visitor for Pick<S, T> {
 trait InstructionSet {
     const NAME: &str;
     fn is_supported() -> bool;
-    fn map<T: Element, F: Formula, const PREFETCH: bool>() -> MapLoop;
+    fn map<T: Element, F: Formula>() -> MapLoops;
     fn fold<T: Element, F: Fold>() -> FoldLoops;
 }
 
@@ -127,15 +130,22 @@ macro_rules! instruction_set {
                 true $(&& is_x86_feature_detected!($feature))*
             }
 
-            fn map<T: Element, F: Formula, const PREFETCH: bool>() -> MapLoop {
+            fn map<T: Element, F: Formula>() -> MapLoops {
                 $(#[target_feature(enable = $feature)])*
-                unsafe extern "C" fn map<T: Element, F: Formula, const PREFETCH: bool>(
-                    len: usize, output: u64, x: u64, y: u64, a: f64, b: f64,
+                unsafe extern "C" fn whole<T: Element, F: Formula>(
+                    len: usize, z: u64, x: u64, y: u64, a: f64, b: f64,
                 ) {
                     // SAFETY: the caller's duty.
-                    unsafe { loops::map::<$Group, T, F, PREFETCH>(len, output, [x, y], [a, b]) }
+                    unsafe { loops::map::<$Group, T, F>(len, z, [x, y], [a, b], Prefetch::NOTHING) }
                 }
-                map::<T, F, PREFETCH>
+                $(#[target_feature(enable = $feature)])*
+                unsafe extern "C" fn tile<T: Element, F: Formula>(
+                    len: usize, z: u64, x: u64, y: u64, a: f64, b: f64, prefetch: &Prefetch,
+                ) {
+                    // SAFETY: the caller's duty.
+                    unsafe { loops::map::<$Group, T, F>(len, z, [x, y], [a, b], *prefetch) }
+                }
+                MapLoops { whole: whole::<T, F>, tile: tile::<T, F> }
             }
 
             fn fold<T: Element, F: Fold>() -> FoldLoops {

@@ -9,6 +9,7 @@ use warpvec_kernels::elementwise::Formula;
 use warpvec_kernels::reduction::Fold;
 
 use super::groups::{Baseline, Group};
+use super::prefetch::Prefetch;
 
 /// A reduction keeps this many bytes of independent partial results: enough to hide the latency
 /// of an addition on any instruction set, and the same on all of them, so that the bits are too.
@@ -29,7 +30,7 @@ pub(super) struct Carry<'a> {
     pub first: bool,
     /// Only the last tile of a run may end inside a group of lanes.
     pub last: bool,
-    pub prefetch: bool,
+    pub prefetch: Prefetch<'a>,
 }
 
 /// The next element of each of `N` vectors. Only the first `used` of them are read.
@@ -54,33 +55,11 @@ impl<const N: usize> Cursor<N> {
         }
         groups
     }
-
-    #[inline(always)]
-    fn prefetch(&self) {
-        for index in 0..self.used {
-            prefetch_beyond(self.addresses[index]);
-        }
-    }
-}
-
-/// Asks for a group's lines some way beyond `address`. In a fused program they arrive while the
-/// other steps run, when the hardware's own prefetcher would idle.
-#[inline(always)]
-fn prefetch_beyond(address: u64) {
-    #[cfg(target_arch = "x86_64")]
-    for line in 0..LANE_BYTES as u64 / 64 {
-        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
-        const AHEAD_BYTES: u64 = 2048;
-        // SAFETY: a prefetch never faults.
-        unsafe { _mm_prefetch::<_MM_HINT_T1>((address + AHEAD_BYTES + line * 64) as *const i8) };
-    }
-    #[cfg(not(target_arch = "x86_64"))]
-    let _ = address;
 }
 
 /// Stops LLVM from unrolling or vectorising a loop that is already as wide as it should be.
 #[inline(always)]
-fn keep_rounds_apart() {
+pub(super) fn keep_rounds_apart() {
     std::hint::black_box(());
 }
 
@@ -90,21 +69,19 @@ fn keep_rounds_apart() {
 /// The operands must hold `len` elements, the output must be an input or disjoint from it, and no
 /// other thread may write the inputs or use the output.
 #[inline(always)]
-pub(super) unsafe fn map<G: Group, T: Element, F: Formula, const PREFETCH: bool>(
+pub(super) unsafe fn map<G: Group, T: Element, F: Formula>(
     len: usize,
     output: u64,
     inputs: [u64; 2],
     [a, b]: [f64; 2],
+    mut prefetch: Prefetch,
 ) {
     let inputs = Cursor { addresses: inputs, used: F::INPUTS };
     let mut walk = MapWalk { output, inputs, coefficients: [T::narrow(a), T::narrow(b)] };
     // SAFETY: the groups and the single elements add up to `len`.
     unsafe {
         for _ in 0..len / G::lanes::<T>() {
-            if PREFETCH {
-                walk.inputs.prefetch();
-                prefetch_beyond(walk.output);
-            }
+            prefetch.next_group();
             walk.group::<G, F>();
             keep_rounds_apart();
         }
@@ -167,7 +144,7 @@ pub(super) unsafe fn fold_run<G: Group, T: Element, F: Fold>(len: usize, inputs:
     // SAFETY: the caller's duty.
     unsafe {
         let lanes = G::splat::<T>(F::COMBINE.identity());
-        let lanes = fold_groups::<G, T, F>(lanes, len, &mut inputs, false);
+        let lanes = fold_groups::<G, T, F>(lanes, len, &mut inputs, Prefetch::NOTHING);
         fold_rest::<G, T, F>(lanes, len, &mut inputs)
     }
 }
@@ -210,12 +187,10 @@ unsafe fn fold_groups<G: Group, T: Element, F: Fold>(
     mut lanes: G,
     len: usize,
     inputs: &mut Cursor<3>,
-    prefetch: bool,
+    mut prefetch: Prefetch,
 ) -> G {
     for _ in 0..len / G::lanes::<T>() {
-        if prefetch {
-            inputs.prefetch();
-        }
+        prefetch.next_group();
         // SAFETY: the caller's duty.
         lanes = unsafe { fold_group::<G, T, F>(lanes, inputs) };
         keep_rounds_apart();

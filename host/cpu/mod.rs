@@ -3,6 +3,7 @@
 mod dispatch;
 mod groups;
 mod loops;
+mod prefetch;
 mod short;
 mod steps;
 mod team;
@@ -60,7 +61,6 @@ impl Cpu {
         partials: &mut [f64],
         results: &mut Vec<f64>,
     ) -> usize {
-        self.steps.lower(program);
         let ranges = BlockRanges::new(blocks, program.extent);
         // SAFETY: the types have one layout on 64-bit targets, and the borrow is exclusive.
         let partials = unsafe { &*(std::ptr::from_mut(partials) as *const [AtomicU64]) };
@@ -69,6 +69,8 @@ impl Cpu {
         let bytes = program.extent.bytes();
         let useful = if bytes <= SHORT_BYTES { 1 } else { bytes / SHARE_BYTES };
         let shares = useful.min(self.threads).min(ranges.count);
+        self.steps.lower(program);
+        self.steps.plan_prefetching(program, bytes / shares);
         let job = Job {
             loops: Loops::best(),
             precision: program.extent.precision,
@@ -76,7 +78,7 @@ impl Cpu {
             reductions: &self.steps.reductions,
             late_stores: &self.steps.late_stores,
             ranges,
-            prefetch: self.steps.gain_from_prefetching(bytes / shares),
+            prefetched: &self.steps.prefetched,
             partials,
         };
         // It holds the job itself: each pointer that a worker follows is a miss in its cache.

@@ -44,7 +44,7 @@ impl ShortPath {
         output: u64,
         [x, y]: [u64; 2],
     ) {
-        let map = self.loops.map(extent.precision, opcode).plain;
+        let map = self.loops.map(extent.precision, opcode).whole;
         // SAFETY: the caller's duty.
         unsafe {
             if extent.bytes() <= RUN_BYTES {

@@ -1,6 +1,8 @@
 //! A program in the form that the CPU runs. Loads cost nothing, since a step reads memory
 //! directly, and a result goes straight to its vector unless the old contents are still needed.
 
+use std::ops::Range;
+
 use warpvec_kernels::program::{Instruction, MAX_VALUES};
 use warpvec_kernels::{elementwise, reduction};
 
@@ -20,12 +22,15 @@ pub(super) struct MapStep {
     pub output: Place,
     pub inputs: [Place; 2],
     pub coefficients: [f64; 2],
+    /// Its part of [`Steps::prefetched`].
+    pub prefetches: Range<usize>,
 }
 
 #[derive(Debug)]
 pub(super) struct ReduceStep {
     pub opcode: reduction::Opcode,
     pub inputs: [Place; 3],
+    pub prefetches: Range<usize>,
 }
 
 /// For each tile: the maps, then the reductions, then the stores that had to wait.
@@ -34,6 +39,8 @@ pub(super) struct Steps {
     pub maps: Vec<MapStep>,
     pub reductions: Vec<ReduceStep>,
     pub late_stores: Vec<MapStep>,
+    /// The vectors to fetch ahead.
+    pub prefetched: Vec<u64>,
     /// While a program is lowered: where each slot's value is.
     places: Vec<Place>,
 }
@@ -44,13 +51,32 @@ fn copy(output: Place, input: Place) -> MapStep {
         output,
         inputs: [input; 2],
         coefficients: [0.0; 2],
+        prefetches: 0..0,
     }
 }
 
 impl Steps {
-    /// Whether to prefetch, for a thread that works on `bytes` of each vector.
-    pub fn gain_from_prefetching(&self, bytes: usize) -> bool {
+    /// Deals the program's vectors out to the steps, so that memory is asked for at an even pace,
+    /// if that pays for a thread that works on `bytes` of each.
+    pub fn plan_prefetching(&mut self, program: &Program, bytes: usize) {
+        self.prefetched.clear();
         let steps = self.maps.len() + self.reductions.len() + self.late_stores.len();
+        if !self.gain_from_prefetching(steps, bytes) {
+            return;
+        }
+        let stores = program.stores.iter().map(|store| &store.address);
+        let only_stored = stores.filter(|address| !program.loads.contains(address));
+        self.prefetched.extend(program.loads.iter().chain(only_stored));
+        let start = |step: usize| step * self.prefetched.len() / steps;
+        let parts = (self.maps.iter_mut().map(|step| &mut step.prefetches))
+            .chain(self.reductions.iter_mut().map(|step| &mut step.prefetches))
+            .chain(self.late_stores.iter_mut().map(|step| &mut step.prefetches));
+        for (step, part) in parts.enumerate() {
+            *part = start(step)..start(step + 1);
+        }
+    }
+
+    fn gain_from_prefetching(&self, steps: usize, bytes: usize) -> bool {
         match (steps, self.maps.first().or(self.late_stores.first())) {
             // A solver's dozen vectors leave the second-level cache well before one does.
             (2.., _) => bytes >= 256 << 10,
@@ -117,11 +143,17 @@ impl Steps {
             let place =
                 store.map_or(Place::Slot(output.into()), |store| Place::Vector(store.address));
             places[usize::from(output)] = place;
-            self.maps.push(MapStep { opcode, output: place, inputs, coefficients });
+            self.maps.push(MapStep {
+                opcode,
+                output: place,
+                inputs,
+                coefficients,
+                prefetches: 0..0,
+            });
         }
         for step in &program.reductions {
             let inputs = step.inputs.map(|slot| places[usize::from(slot)]);
-            self.reductions.push(ReduceStep { opcode: step.opcode, inputs });
+            self.reductions.push(ReduceStep { opcode: step.opcode, inputs, prefetches: 0..0 });
         }
         for store in &program.stores {
             let (to, from) = (Place::Vector(store.address), places[usize::from(store.slot)]);

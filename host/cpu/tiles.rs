@@ -12,6 +12,7 @@ use warpvec_kernels::program::{MAX_REDUCTIONS, MAX_VALUES};
 
 use super::dispatch::Loops;
 use super::loops::{Carry, LANE_BYTES, Lanes};
+use super::prefetch::Prefetch;
 use super::steps::{MapStep, Place, ReduceStep};
 use crate::partitioning::Blocks;
 use crate::real::{Extent, Precision};
@@ -100,7 +101,7 @@ pub(super) struct Job<'a> {
     pub reductions: &'a [ReduceStep],
     pub late_stores: &'a [MapStep],
     pub ranges: BlockRanges,
-    pub prefetch: bool,
+    pub prefetched: &'a [u64],
     /// The bits of each block's results, block by block.
     pub partials: &'a [AtomicU64],
 }
@@ -121,7 +122,7 @@ impl Job<'_> {
     }
 
     unsafe fn run_in(&self, workspace: &mut Workspace, blocks: Range<usize>) {
-        let &Self { loops, precision, maps, reductions, late_stores, prefetch, .. } = self;
+        let &Self { loops, precision, maps, reductions, late_stores, prefetched, .. } = self;
         let slots = workspace.slots.as_mut_ptr() as u64;
         let is_lone = maps.len() + reductions.len() + late_stores.len() == 1;
         let tile_bytes = if is_lone { usize::MAX } else { TILE_BYTES };
@@ -130,15 +131,19 @@ impl Job<'_> {
             offset: bytes.start as u64,
             len: precision.elements_in(bytes.len()),
         };
+        let prefetch = |part: &Range<usize>, tile: Tile| Prefetch {
+            vectors: &prefetched[part.clone()],
+            offset: tile.offset,
+        };
         let map = |steps: &[MapStep], tile: Tile| {
-            for &MapStep { opcode, output, inputs: [x, y], coefficients: [a, b] } in steps {
-                let map = loops.map(precision, opcode);
-                let map = if prefetch { map.prefetching } else { map.plain };
+            for &MapStep { opcode, output, inputs: [x, y], coefficients: [a, b], ref prefetches } in
+                steps
+            {
+                let map = loops.map(precision, opcode).tile;
+                let (z, x, y) = (tile.address(output), tile.address(x), tile.address(y));
                 // SAFETY: a tile lies inside the caller's blocks, or in this thread's slots. A
                 // lone step, whose tile is longer than a slot, names vectors only.
-                unsafe {
-                    map(tile.len, tile.address(output), tile.address(x), tile.address(y), a, b)
-                };
+                unsafe { map(tile.len, z, x, y, a, b, &prefetch(prefetches, tile)) };
             }
         };
         if reductions.is_empty() {
@@ -162,6 +167,7 @@ impl Job<'_> {
                         reductions.iter().zip(&mut workspace.lanes).zip(&mut totals)
                     {
                         let [x, y, z] = step.inputs.map(|place| tile.address(place));
+                        let prefetch = prefetch(&step.prefetches, tile);
                         let carry = &mut Carry { lanes, first, last, prefetch };
                         let fold = loops.fold(precision, step.opcode).tile;
                         // SAFETY: as for the maps.
