@@ -184,3 +184,6 @@ instruction_set!(
     Four<Four<Baseline>>,
     []
 );
+
+#[cfg(test)]
+mod tests;

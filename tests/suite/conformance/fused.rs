@@ -15,7 +15,7 @@ const SHAPES: [(usize, usize); 8] =
 
 pub fn register<T: Real>(suite: &mut Suite) {
     cases!(suite.group("").of::<T>().with(setups::ALL) =>
-        linear_combination::<T>, scale_add_multi::<T>, dot_multi::<T>);
+        linear_combination::<T>, scale_add_multi::<T>, dot_multi::<T>, lists_that_own_their_vectors::<T>);
 }
 
 /// Pinned and managed memory is slow to allocate, so it gets only the short lists.
@@ -76,6 +76,19 @@ fn dot_multi<T: Real>(rig: &Rig) -> Outcome {
         }
         let singly: Vec<T> = ys.iter().map(|y| vector.dot(y)).collect::<Result<_, _>>()?;
         assert_same(&dots, &singly, ("against single dots", count, len));
+    }
+    Ok(())
+}
+
+/// A vector dropped too early would hand its memory to the next one.
+fn lists_that_own_their_vectors<T: Real>(rig: &Rig) -> Outcome {
+    for (count, len) in shapes(rig).take(5) {
+        let (c, lists) = (values::<T>(1, count), table::<T>(1, count, len));
+        let mut z = rig.vector(&vec![T::nan(); len])?;
+        let live_bytes = rig.ctx.memory_stats().live_bytes;
+        z.linear_combination(&c, lists.iter().map(|list| rig.vector(list).expect("a vector")))?;
+        assert_eq!(rig.ctx.memory_stats().live_bytes, live_bytes);
+        assert_holds(&z, &combination(&c, &lists, len), (count, len));
     }
     Ok(())
 }

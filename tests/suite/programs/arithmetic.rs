@@ -104,8 +104,44 @@ pub fn list_of_sums<T: Real>(world: &mut World<T>) -> Outcome {
 }
 
 pub fn reduction<T: Real>(world: &mut World<T>) -> Outcome {
-    let (reduction, x) = (world.choose(Reduction::ALL), world.any_part());
-    let parts = [x, world.neighbour(x), world.neighbour(x)];
+    let x = world.any_part();
+    let question = any_question(world, x);
+    ask(world, question)
+}
+
+/// Repeats two reductions until the second is computed ahead, and then asks for them again with any
+/// other step before or between them.
+pub fn habit<T: Real>(world: &mut World<T>) -> Outcome {
+    let x = world.any_part();
+    let y = world.neighbour(x);
+    let [first, second] = [x, y].map(|part| any_question(world, part));
+    if world.rng.bool() {
+        world.note("flush".into());
+        world.on_each(|on| Ok(world.machines[on].ctx.flush()?))?;
+    }
+    [first, second].repeat(3).into_iter().try_for_each(|question| ask(world, question))?;
+    let (other_step, _) = world.choose(&super::steps()[..super::PLAIN_STEPS]);
+    if world.rng.bool() {
+        ask(world, first)?;
+        other_step(world)?;
+    } else {
+        other_step(world)?;
+        ask(world, first)?;
+    }
+    ask(world, second)
+}
+
+type Question = (Reduction, [Part; 3]);
+
+fn any_question<T: Real>(world: &mut World<T>, x: Part) -> Question {
+    (world.choose(Reduction::ALL), [x, world.neighbour(x), world.neighbour(x)])
+}
+
+/// Does nothing if a vector has shrunk since the question was chosen.
+fn ask<T: Real>(world: &mut World<T>, (reduction, parts): Question) -> Outcome {
+    if parts.iter().any(|part| part.range().end > world.slots[part.slot].state.model.len()) {
+        return Ok(());
+    }
     world.note(format!("{reduction:?} of {:?}", &parts[..reduction.inputs()]));
     let results = world.on_each(|on| {
         let views = world.views(on, &parts);

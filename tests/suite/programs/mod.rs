@@ -79,8 +79,11 @@ impl Machine {
 
 type Step<T> = fn(&mut World<'_, T>) -> Outcome;
 
+/// The kinds of step that hold no other.
+const PLAIN_STEPS: usize = 19;
+
 /// Each kind of step, and its usual weight.
-fn steps<T: Real>() -> [(Step<T>, u32); 19] {
+fn steps<T: Real>() -> [(Step<T>, u32); PLAIN_STEPS + 1] {
     [
         (arithmetic::map, 40),
         (arithmetic::copy, 8),
@@ -101,6 +104,7 @@ fn steps<T: Real>() -> [(Step<T>, u32); 19] {
         (access::lend_or_release, 2),
         (access::use_pointer, 3),
         (access::housekeeping, 2),
+        (arithmetic::habit, 2),
     ]
 }
 
