@@ -7,8 +7,9 @@
 use warpvec_kernels::Element;
 
 /// # Safety
-/// Any bits must be a value of the type, and its halves must be two of `Half`, unless it has 16 bytes.
+/// Any bits must be a value of the type.
 pub(super) unsafe trait Group: Copy {
+    /// The smallest group names itself, and cannot be halved.
     type Half: Group;
 
     /// Applies `function` to each lane of the operands.

@@ -45,6 +45,10 @@ impl<const N: usize> Cursor<N> {
     /// # Safety
     /// The vectors must reach that far, and any bits must be a `G`.
     #[inline(always)]
+    #[expect(
+        clippy::needless_range_loop,
+        reason = "plain indices unroll early enough to vectorise"
+    )]
     unsafe fn read<G: Copy>(&mut self) -> [G; N] {
         // SAFETY: the caller's duty.
         let mut groups = [unsafe { std::mem::zeroed() }; N];

@@ -82,6 +82,7 @@ impl<'a> Call<'_, 'a> {
     ) -> Result<R> {
         let Some(mut call) = ShortCall::begin(*first, lists) else {
             cold_path();
+            // A copy, for the reason that `rebuilt` gives.
             return Self::run_queued(first, &lists.map(|list| list), steps, &step, take);
         };
         let mut results = SmallVec::new();

@@ -48,7 +48,7 @@ impl<'a> QueuedCall<'a> {
         if reductions > 0 { self.expect_reductions(reductions) } else { Ok(()) }
     }
 
-    /// A whole call of one elementwise operation.
+    /// A whole call of one elementwise operation. The instruction comes in parts, and so in registers.
     #[inline(never)]
     pub(super) fn map_alone(
         opcode: elementwise::Opcode,

@@ -52,13 +52,7 @@ fn reduce_into(
     results: &mut [Real],
     body: impl Fn(Operands, &mut [Real]) -> Result<()>,
 ) -> Option<()> {
-    let outcome = operate(
-        call,
-        [],
-        inputs,
-        #[inline(always)]
-        |v| body(v, results),
-    );
+    let outcome = operate(call, [], inputs, |v| body(v, results));
     if outcome.is_none() {
         results.fill(Real::NAN);
     }
@@ -75,13 +69,7 @@ unsafe extern "C" fn warpvec_linear_combination(
     counted("N_VLinearCombination", [count], |call, [n]| {
         // SAFETY: see the module.
         let (c, xs) = unsafe { (from_raw_parts(c, n), from_raw_parts(xs, n)) };
-        operate(
-            call,
-            [z],
-            each(xs),
-            #[inline(always)]
-            |v| v.get(z).linear_combination(c, v.list(xs)),
-        )
+        operate(call, [z], each(xs), |v| v.get(z).linear_combination(c, v.list(xs)))
     })
 }
 
@@ -97,13 +85,9 @@ unsafe extern "C" fn warpvec_scale_add_multi(
         // SAFETY: see the module.
         let (a, [ys, zs]) =
             unsafe { (from_raw_parts(a, n), [ys, zs].map(|list| from_raw_parts(list, n))) };
-        operate(
-            call,
-            each(zs),
-            each(ys).chain([x]),
-            #[inline(always)]
-            |v| v.get(x).scale_add_multi(a, v.list(ys), v.list(zs)),
-        )
+        operate(call, each(zs), each(ys).chain([x]), |v| {
+            v.get(x).scale_add_multi(a, v.list(ys), v.list(zs))
+        })
     })
 }
 
@@ -117,13 +101,7 @@ unsafe extern "C" fn warpvec_dot_multi(
     counted("N_VDotProdMulti", [count], |call, [n]| {
         // SAFETY: see the module.
         let (ys, dots) = unsafe { (from_raw_parts(ys, n), from_raw_parts_mut(dots, n)) };
-        reduce_into(
-            call,
-            each(ys).chain([x]),
-            dots,
-            #[inline(always)]
-            |v, dots| v.get(x).dot_multi(v.list(ys), dots),
-        )
+        reduce_into(call, each(ys).chain([x]), dots, |v, dots| v.get(x).dot_multi(v.list(ys), dots))
     })
 }
 
@@ -139,13 +117,9 @@ unsafe extern "C" fn warpvec_linear_sum_array(
     counted("N_VLinearSumVectorArray", [count], |call, [n]| {
         // SAFETY: see the module.
         let [xs, ys, zs] = [xs, ys, zs].map(|list| unsafe { from_raw_parts(list, n) });
-        operate(
-            call,
-            each(zs),
-            each(xs).chain(each(ys)),
-            #[inline(always)]
-            |v| arrays::linear_sum(a, v.list(xs), b, v.list(ys), v.list(zs)),
-        )
+        operate(call, each(zs), each(xs).chain(each(ys)), |v| {
+            arrays::linear_sum(a, v.list(xs), b, v.list(ys), v.list(zs))
+        })
     })
 }
 
@@ -160,13 +134,7 @@ unsafe extern "C" fn warpvec_scale_array(
         // SAFETY: see the module.
         let (c, [xs, zs]) =
             unsafe { (from_raw_parts(c, n), [xs, zs].map(|list| from_raw_parts(list, n))) };
-        operate(
-            call,
-            each(zs),
-            each(xs),
-            #[inline(always)]
-            |v| arrays::scale_from(c, v.list(xs), v.list(zs)),
-        )
+        operate(call, each(zs), each(xs), |v| arrays::scale_from(c, v.list(xs), v.list(zs)))
     })
 }
 
@@ -175,13 +143,7 @@ unsafe extern "C" fn warpvec_fill_array(count: c_int, c: Real, zs: *const Handle
     counted("N_VConstVectorArray", [count], |call, [n]| {
         // SAFETY: see the module.
         let zs = unsafe { from_raw_parts(zs, n) };
-        operate(
-            call,
-            each(zs),
-            [],
-            #[inline(always)]
-            |v| arrays::fill(c, v.list(zs)),
-        )
+        operate(call, each(zs), [], |v| arrays::fill(c, v.list(zs)))
     })
 }
 
@@ -196,13 +158,9 @@ unsafe extern "C" fn warpvec_wrms_norm_array(
         // SAFETY: see the module.
         let (xs, ws, norms) =
             unsafe { (from_raw_parts(xs, n), from_raw_parts(ws, n), from_raw_parts_mut(norms, n)) };
-        reduce_into(
-            call,
-            each(xs).chain(each(ws)),
-            norms,
-            #[inline(always)]
-            |v, norms| arrays::wrms_norm(v.list(xs), v.list(ws), norms),
-        )
+        reduce_into(call, each(xs).chain(each(ws)), norms, |v, norms| {
+            arrays::wrms_norm(v.list(xs), v.list(ws), norms)
+        })
     })
 }
 
@@ -218,13 +176,9 @@ unsafe extern "C" fn warpvec_wrms_norm_mask_array(
         // SAFETY: see the module.
         let (xs, ws, norms) =
             unsafe { (from_raw_parts(xs, n), from_raw_parts(ws, n), from_raw_parts_mut(norms, n)) };
-        reduce_into(
-            call,
-            each(xs).chain(each(ws)).chain([id]),
-            norms,
-            #[inline(always)]
-            |v, norms| arrays::wrms_norm_mask(v.list(xs), v.list(ws), &v.get(id), norms),
-        )
+        reduce_into(call, each(xs).chain(each(ws)).chain([id]), norms, |v, norms| {
+            arrays::wrms_norm_mask(v.list(xs), v.list(ws), &v.get(id), norms)
+        })
     })
 }
 
@@ -246,16 +200,10 @@ unsafe extern "C" fn warpvec_scale_add_multi_array(
                 [ys, zs].map(|table| rows(table, terms, n)),
             )
         };
-        operate(
-            call,
-            zs.clone().flat_map(each),
-            ys.clone().flat_map(each).chain(each(xs)),
-            #[inline(always)]
-            |v| {
-                let [ys, zs] = [&ys, &zs].map(|rows| rows.clone().map(|row| v.list(row)));
-                arrays::scale_add_multi(a, v.list(xs), ys, zs)
-            },
-        )
+        operate(call, zs.clone().flat_map(each), ys.clone().flat_map(each).chain(each(xs)), |v| {
+            let [ys, zs] = [&ys, &zs].map(|rows| rows.clone().map(|row| v.list(row)));
+            arrays::scale_add_multi(a, v.list(xs), ys, zs)
+        })
     })
 }
 
@@ -271,12 +219,8 @@ unsafe extern "C" fn warpvec_linear_combination_array(
         // SAFETY: see the module.
         let (c, xs, zs) =
             unsafe { (from_raw_parts(c, terms), rows(xs, terms, n), from_raw_parts(zs, n)) };
-        operate(
-            call,
-            each(zs),
-            xs.clone().flat_map(each),
-            #[inline(always)]
-            |v| arrays::linear_combination(c, xs.clone().map(|row| v.list(row)), v.list(zs)),
-        )
+        operate(call, each(zs), xs.clone().flat_map(each), |v| {
+            arrays::linear_combination(c, xs.clone().map(|row| v.list(row)), v.list(zs))
+        })
     })
 }
