@@ -30,6 +30,12 @@ impl Precision {
         self as usize
     }
 
+    /// Its place in a table with an entry for each type, `f32` first.
+    #[inline]
+    pub(crate) fn index(self) -> usize {
+        usize::from(self == Self::Double)
+    }
+
     /// A shift, where the compiler would make a division.
     #[inline]
     pub(crate) fn elements_in(self, bytes: usize) -> usize {

@@ -65,12 +65,12 @@ impl Loops {
 
     #[inline(always)]
     pub fn map(&self, precision: Precision, opcode: elementwise::Opcode) -> &MapLoops {
-        &self.maps[usize::from(precision == Precision::Double)][opcode as usize]
+        &self.maps[precision.index()][opcode as usize]
     }
 
     #[inline(always)]
     pub fn fold(&self, precision: Precision, opcode: reduction::Opcode) -> &FoldLoops {
-        &self.folds[usize::from(precision == Precision::Double)][opcode as usize]
+        &self.folds[precision.index()][opcode as usize]
     }
 
     fn of<S: InstructionSet>() -> Option<Self> {

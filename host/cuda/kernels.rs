@@ -94,7 +94,7 @@ impl Kernels {
         id: KernelId,
         precision: Precision,
     ) -> Result<&mut Function> {
-        match &mut self.loaded[id.index()][usize::from(precision == Precision::Double)] {
+        match &mut self.loaded[id.index()][precision.index()] {
             Some(function) => Ok(function),
             empty => Ok(empty.insert(load(stream, id.name(precision), self.architecture)?)),
         }

@@ -55,7 +55,6 @@ impl Engine {
 
     /// Starts a call that will make up to `count` requests.
     pub(super) fn begin_reductions(&mut self, count: usize, extent: Extent) -> Result<()> {
-        self.results.clear();
         match &mut *self.reduce_partitioning.scratch() {
             Scratch::Cpu(_) => Ok(()),
             Scratch::Gpu(scratch) => {

@@ -24,7 +24,8 @@ impl<'a> QueuedCall<'a> {
     /// moving a call out of a `Result` costs as much as queueing an operation.
     #[inline(always)]
     pub(crate) fn new(first: Operand<'a>) -> Self {
-        let (engine, extent) = (first.buffer.context.engine(), first.extent());
+        let (mut engine, extent) = (first.buffer.context.engine(), first.extent());
+        engine.results.clear();
         Self { engine, extent, lent: Lent::default(), reduces: false, has_stored: false }
     }
 
@@ -79,9 +80,6 @@ impl<'a> QueuedCall<'a> {
     fn expect_reductions(&mut self, count: usize) -> Result<()> {
         self.reduces = true;
         let extent = self.extent;
-        if extent.len == 0 {
-            self.engine.results.clear();
-        }
         self.with_engine(|engine, _| engine.begin_reductions(count, extent))
     }
 
@@ -127,7 +125,7 @@ impl<'a> QueuedCall<'a> {
             }
             engine.update_lent_hosts(lent)
         })?;
-        Ok(take(if reduces { &self.engine.results } else { &[] }))
+        Ok(take(&self.engine.results))
     }
 
     /// Runs `work`, unless the call's vectors are empty.

@@ -5,7 +5,7 @@ use std::cell::OnceCell;
 use std::ffi::c_void;
 use std::mem::transmute;
 use std::ops::Deref;
-use std::sync::{Arc, Weak};
+use std::sync::{Arc, LazyLock, Weak};
 
 use parking_lot::Mutex;
 use warpvec::cudarc::driver::sys;
@@ -150,10 +150,11 @@ impl Deref for SharedContext {
 
 /// What `cudaSetDevice` chose for this thread, if anything.
 fn current_device() -> Option<usize> {
+    // SAFETY: loading the driver runs only its own initialisers.
+    static HAS_DRIVER: LazyLock<bool> = LazyLock::new(|| unsafe { sys::is_culib_present() });
     let mut device = 0;
     // SAFETY: the driver is called only if it is there, and writes one integer.
-    let found =
-        unsafe { sys::is_culib_present() && sys::cuCtxGetDevice(&mut device).result().is_ok() };
+    let found = *HAS_DRIVER && unsafe { sys::cuCtxGetDevice(&mut device) }.result().is_ok();
     found.then_some(device as usize)
 }
 

@@ -127,6 +127,7 @@ pub(super) fn contain<R>(body: impl FnOnce() -> Result<R>) -> Result<R> {
 }
 
 /// Like [`contain`], for short calls: a fault that fits in a register costs nothing until it happens.
+/// Built on `contain`, it would be inlined differently, and cost a list operation up to 17 ns more.
 #[inline(always)]
 pub(super) fn contain_boxed<R>(body: impl FnOnce() -> warpvec::Result<R>) -> Result<R, Box<Fault>> {
     #[cold]

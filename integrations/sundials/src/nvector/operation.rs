@@ -60,12 +60,7 @@ pub(super) fn operate<R>(
 
 #[inline(always)]
 fn is_usable(operand: Handle) -> bool {
-    let Ok(state) = operand.state() else { return false };
-    let usable = state.storage().is_ok() && !state.family.health.has_failed();
-    if !usable {
-        std::hint::cold_path();
-    }
-    usable
+    operand.state().is_ok_and(|state| state.storage().is_ok() && !state.family.health.has_failed())
 }
 
 /// Keeps the work of calling [`recover`] out of the usual path.
