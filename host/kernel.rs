@@ -6,9 +6,9 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use smallvec::SmallVec;
 
-use crate::cuda::{Function, GpuScratch, LoadedModule};
-use crate::memory::Operand;
+use crate::backend::cuda::{Function, GpuScratch, LoadedModule};
 use crate::partitioning::Scratch;
+use crate::storage::Operand;
 use crate::{
     Access, Context, Error, LaunchShape, NVectorRef, Real, ReducePartitioning, Result,
     StreamPartitioning,

@@ -16,9 +16,9 @@
 //! one kernel runs the queued work in a single pass over memory. The results are those of running
 //! each call at once, to the bit.
 
+mod backend;
 mod context;
-mod cpu;
-mod cuda;
+mod counters;
 mod engine;
 mod error;
 mod kernel;
@@ -26,18 +26,21 @@ mod memory;
 mod partitioning;
 mod queue;
 mod real;
+mod storage;
 mod vector;
 
-pub use context::{Context, Counters, Queueing};
-pub use cpu::ThreadTeam;
-pub use cuda::{DeviceInfo, devices};
+pub use backend::cpu::ThreadTeam;
+pub use backend::cuda::{DeviceInfo, devices};
+pub use context::{Context, Queueing};
+pub use counters::Counters;
 pub use error::{Error, Result};
 pub use kernel::{Kernel, Launch, Module, Scalar};
-pub use memory::{Access, Location, MemoryKind, MemoryStats};
+pub use memory::{Access, Location, MemoryKind};
 pub use partitioning::{LaunchShape, ReducePartitioning, StreamPartitioning};
 pub use real::Real;
+pub use storage::MemoryStats;
 pub use vector::{
-    DeviceRead, DeviceWrite, Expr, HostRead, HostWrite, IntoExpr, NVector, NVectorArray,
+    DeviceRead, DeviceWrite, Expr, HostRead, HostWrite, IntoExpr, Loan, NVector, NVectorArray,
     NVectorRef, NVectorView, NVectorViewMut, Rows, arrays,
 };
 pub use {approx, cudarc};

@@ -1,19 +1,17 @@
 //! A back end with its queue, memory and settings.
 
-mod counters;
 mod open;
 
 use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-pub use counters::Counters;
-pub(crate) use counters::Tally;
 use cudarc::driver::CudaStream;
 use parking_lot::{Mutex, MutexGuard};
 
-use crate::cpu::{Cpu, ShortPath};
-use crate::cuda::Stream;
+use crate::backend::cpu::{Cpu, ShortPath};
+use crate::backend::cuda::Stream;
+use crate::counters::{Counters, Tally};
 use crate::engine::{Backend, Engine};
 use crate::{
     DeviceInfo, Error, MemoryStats, Real, ReducePartitioning, Result, StreamPartitioning,
@@ -177,6 +175,21 @@ impl Context {
         let mut team: Box<dyn ThreadTeam> = Box::new(team);
         if let Backend::Cpu(cpu) = &mut self.engine().backend {
             std::mem::swap(&mut cpu.team, &mut team);
+        }
+    }
+
+    /// Calls `share(0)` to `share(count - 1)` on the context's threads, and waits for them, so that
+    /// a host loop of your own does not compete with them. `share` may not use this context. On a
+    /// GPU context the caller makes all the calls.
+    pub fn in_parallel(&self, count: usize, share: impl Fn(usize) + Sync) {
+        match &mut self.engine().backend {
+            Backend::Cpu(cpu) if count.min(cpu.threads) > 1 => {
+                let threads = count.min(cpu.threads);
+                let first = |thread: usize| thread * count / threads;
+                cpu.team
+                    .run(threads, &|thread| (first(thread)..first(thread + 1)).for_each(&share));
+            }
+            _ => (0..count).for_each(share),
         }
     }
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use cudarc::driver::CudaStream;
 
 use super::Context;
-use crate::cuda::{DeviceInfo, Stream, device_count};
+use crate::backend::cuda::{DeviceInfo, Stream, device_count};
 use crate::{Error, Result};
 
 const BACKEND_VARIABLE: &str = "WARPVEC_BACKEND";

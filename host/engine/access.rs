@@ -2,8 +2,8 @@
 
 use super::lent::{Lent, Ranges};
 use super::{Backend, Engine};
-use crate::memory::{Buffer, Operand};
 use crate::queue::Demand;
+use crate::storage::{Buffer, Operand};
 use crate::{Access, Error, Location, MemoryKind, Result};
 
 impl Engine {
@@ -72,6 +72,7 @@ impl Engine {
         buffer: &Buffer,
         location: Location,
         access: Access,
+        token: u64,
     ) -> Result<u64> {
         let other = if location == Location::Host { Location::Device } else { Location::Host };
         if buffer.is_split_and_lent_to(other) {
@@ -84,13 +85,16 @@ impl Engine {
             }
         };
         buffer.sharing().loans.push((location, access.writes()));
+        buffer.sharing().tokens.push(token);
         Ok(address)
     }
 
-    /// Ends the latest loan.
-    pub(crate) fn end_loan(&mut self, buffer: &Buffer) {
+    /// Ends the latest loan with this token.
+    pub(crate) fn end_loan(&mut self, buffer: &Buffer, token: u64) {
         let mut sharing = buffer.sharing();
-        match (sharing.loans.pop(), &mut sharing.mirror) {
+        let Some(index) = sharing.tokens.iter().rposition(|&known| known == token) else { return };
+        sharing.tokens.remove(index);
+        match (Some(sharing.loans.remove(index)), &mut sharing.mirror) {
             (Some((Location::Host, true)), Some(mirror)) => {
                 mirror.mark_written(buffer.region.bytes())
             }

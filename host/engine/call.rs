@@ -11,7 +11,7 @@ use super::Instruction;
 use super::queued::QueuedCall;
 use super::short::ShortCall;
 use crate::Result;
-use crate::memory::Operand;
+use crate::storage::Operand;
 
 /// A whole call of `output = instruction(inputs)`.
 #[inline(always)]

@@ -4,11 +4,11 @@ use warpvec_kernels::program::MAX_REDUCTIONS;
 use warpvec_kernels::reduction;
 
 use super::{Engine, Values};
-use crate::cuda::max_reductions;
-use crate::memory::Operand;
+use crate::backend::cuda::max_reductions;
 use crate::partitioning::Scratch;
 use crate::queue::Demand;
 use crate::real::Extent;
+use crate::storage::Operand;
 use crate::{Access, Result};
 
 impl Engine {

@@ -5,8 +5,8 @@ use std::ops::Range;
 use smallvec::SmallVec;
 
 use super::Engine;
-use crate::memory::{Buffer, Operand};
 use crate::queue::Demand;
+use crate::storage::{Buffer, Operand};
 use crate::{Access, Location, Queueing, Result};
 
 pub(super) type Ranges = SmallVec<[Range<u64>; 4]>;

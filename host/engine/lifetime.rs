@@ -1,10 +1,10 @@
 //! The making and dropping of buffers.
 
 use super::{Backend, Engine};
-use crate::cpu::SHORT_BYTES;
-use crate::memory::{Block, Buffer, Mirror, Storage};
+use crate::backend::cpu::SHORT_BYTES;
 use crate::queue::{Demand, Region};
 use crate::real::Extent;
+use crate::storage::{Block, Buffer, Mirror, Storage};
 use crate::{Context, Error, Location, MemoryKind, Queueing, Result};
 
 /// The address of an empty vector: aligned, and never used.
@@ -75,6 +75,7 @@ impl Engine {
         };
         if let Some(location) = used_from {
             buffer.sharing().loans.push((location, true));
+            buffer.sharing().tokens.push(u64::MAX);
         }
         Ok(buffer)
     }

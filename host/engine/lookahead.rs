@@ -13,8 +13,8 @@ use warpvec_kernels::reduction::Opcode;
 
 use super::Engine;
 use super::lent::Lent;
-use crate::memory::Operand;
 use crate::queue::Region;
+use crate::storage::Operand;
 use crate::{Queueing, Result};
 
 const MAX_HABITS: usize = 32;

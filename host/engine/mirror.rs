@@ -1,7 +1,7 @@
 //! Keeps device memory and its host mirror in step.
 
 use super::Engine;
-use crate::memory::{Mirror, Operand};
+use crate::storage::{Mirror, Operand};
 use crate::{Access, Error, Location, MemoryKind, Result};
 
 impl Engine {

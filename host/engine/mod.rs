@@ -19,12 +19,12 @@ pub(crate) use queued::QueuedCall;
 use values::Values;
 pub(crate) use values::{Instruction, MAX_TERMS, Term};
 
-use crate::context::Tally;
-use crate::cpu::{self, Cpu};
-use crate::cuda::{self, Gpu, Stream};
-use crate::memory::{Pool, Storage};
+use crate::backend::cpu::{self, Cpu};
+use crate::backend::cuda::{self, Gpu, Stream};
+use crate::counters::Tally;
 use crate::partitioning::Scratch;
 use crate::queue::{Demand, Program, Queue};
+use crate::storage::{Pool, Storage};
 use crate::{Error, Queueing, ReducePartitioning, Result, StreamPartitioning};
 
 /// Below this size a GPU vector sits in cache, and one more launch costs more than one more store.

@@ -7,8 +7,8 @@ use super::lent::Lent;
 use super::{Engine, Values};
 use crate::Result;
 use crate::error::same_len;
-use crate::memory::Operand;
 use crate::real::Extent;
+use crate::storage::Operand;
 
 /// A call whose operands all have one length and one context.
 pub(crate) struct QueuedCall<'a> {

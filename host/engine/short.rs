@@ -3,10 +3,10 @@
 use warpvec_kernels::reduction;
 
 use super::Instruction;
-use crate::context::Tally;
-use crate::cpu::ShortPath;
-use crate::memory::Operand;
+use crate::backend::cpu::ShortPath;
+use crate::counters::Tally;
 use crate::real::Extent;
+use crate::storage::Operand;
 
 /// A call whose steps run at once. They may use only the operands that it began with.
 pub(crate) struct ShortCall<'a> {

@@ -3,8 +3,8 @@
 use warpvec_kernels::elementwise;
 use warpvec_kernels::program::MAX_VALUES;
 
-use crate::memory::Operand;
 use crate::queue::{Queue, ValueId};
+use crate::storage::Operand;
 
 /// An elementwise operation and its coefficients.
 pub(crate) type Instruction = (elementwise::Opcode, [f64; 2]);

@@ -7,7 +7,7 @@ use warpvec_kernels::arguments::BLOCK_REDUCE_BYTES;
 use warpvec_kernels::program::MAX_REDUCTIONS;
 
 use super::{Blocks, LaunchShape};
-use crate::cuda::{GpuScratch, Stream};
+use crate::backend::cuda::{GpuScratch, Stream};
 use crate::{Context, Real, Result};
 
 /// The memory in which blocks leave their partial results.

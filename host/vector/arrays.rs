@@ -13,7 +13,7 @@ use super::lists::List;
 use super::norms::root;
 use crate::engine::{Call, Steps};
 use crate::error::same_count;
-use crate::memory::Operand;
+use crate::storage::Operand;
 use crate::{NVectorRef, Real, Result};
 
 /// `zⱼ = c`. SUNDIALS: `N_VConstVectorArray`.

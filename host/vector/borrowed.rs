@@ -5,8 +5,8 @@ use std::ops::{Bound, Deref, DerefMut, Range, RangeBounds};
 use std::ptr::NonNull;
 use std::sync::Arc;
 
-use crate::memory::{Buffer, Operand};
 use crate::real::Precision;
+use crate::storage::{Buffer, Operand};
 use crate::{Context, Error, MemoryKind, Real, Result};
 
 /// Elements of a vector, as `[T]` is to `Vec<T>`. Every operation is a method of this type.

@@ -4,7 +4,7 @@ use warpvec_kernels::elementwise::Opcode;
 use warpvec_kernels::reduction;
 
 use crate::engine::{Call, Instruction, Steps, map};
-use crate::memory::Operand;
+use crate::storage::Operand;
 use crate::{NVectorRef, Real, Result};
 
 const ONE_REDUCTION: Steps = Steps { count: 1, reduces: true };

@@ -9,7 +9,7 @@ use super::elementwise::{linear_sum_of, scaling_by, unfactored_sum_of, with};
 use super::lists::List;
 use crate::engine::{Call, Steps};
 use crate::error::same_count;
-use crate::memory::Operand;
+use crate::storage::Operand;
 use crate::{NVectorRef, Real, Result};
 
 /// One call on `lists`, which runs `step` with each index of the first. It makes no reduction.

@@ -9,8 +9,8 @@ use std::sync::Arc;
 
 use cudarc::driver::{CudaStream, DevicePtr, DevicePtrMut, DeviceSlice, SyncOnDrop};
 
-use crate::cuda::Stream;
-use crate::memory::Operand;
+use crate::backend::cuda::Stream;
+use crate::storage::Operand;
 use crate::{Access, Error, Location, NVectorRef, Real, Result};
 
 /// A vector's elements on the host, as a slice.

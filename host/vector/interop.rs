@@ -1,12 +1,32 @@
 //! Vectors over other people's memory, and pointers lent beyond the borrow checker's sight.
 
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
 use cudarc::driver::{CudaSlice, DevicePtrMut, DeviceRepr};
 
-use crate::cuda::Action;
-use crate::memory::Storage;
+use crate::backend::cuda::Action;
 use crate::queue::Region;
 use crate::real::{Extent, Precision};
+use crate::storage::Storage;
 use crate::{Access, Context, Location, NVector, Real, Result};
+
+/// The token of every loan by [`NVector::acquire`].
+const ACQUIRED: u64 = 0;
+
+/// A pointer that is out; see [`NVector::lend`].
+#[derive(Debug)]
+#[must_use = "the vector is not deferred again until the loan is ended"]
+pub struct Loan<T> {
+    start: *mut T,
+    token: u64,
+}
+
+impl<T> Loan<T> {
+    /// The first element.
+    pub fn as_ptr(&self) -> *mut T {
+        self.start
+    }
+}
 
 impl<T: Real> NVector<T> {
     /// Takes over a cudarc slice on the context's GPU, with no copy. It is freed with the vector.
@@ -69,7 +89,7 @@ impl<T: Real> NVector<T> {
         if buffer.short_in != 0 {
             return Ok(buffer.region.address as *mut T);
         }
-        self.lend(location, access)
+        self.lend_as(ACQUIRED, location, access)
     }
 
     /// Ends the latest loan, so that operations on the vector can be deferred again.
@@ -80,14 +100,39 @@ impl<T: Real> NVector<T> {
     pub unsafe fn release(&self) {
         let buffer = self.operand().buffer;
         if buffer.short_in == 0 {
-            self.context().engine().end_loan(buffer);
+            self.context().engine().end_loan(buffer, ACQUIRED);
+        }
+    }
+
+    /// Like [`Self::acquire`], for loans that end in any order.
+    ///
+    /// # Safety
+    /// As for [`Self::acquire`], with [`Self::end_loan`] as the release.
+    #[inline]
+    pub unsafe fn lend(&self, location: Location, access: Access) -> Result<Loan<T>> {
+        static NEXT_TOKEN: AtomicU64 = AtomicU64::new(ACQUIRED + 1);
+        let buffer = self.operand().buffer;
+        if buffer.short_in != 0 {
+            return Ok(Loan { start: buffer.region.address as *mut T, token: ACQUIRED });
+        }
+        let token = NEXT_TOKEN.fetch_add(1, Relaxed);
+        self.lend_as(token, location, access).map(|start| Loan { start, token })
+    }
+
+    /// Ends a loan of this vector. Its pointer may not be used again.
+    #[inline]
+    pub fn end_loan(&self, loan: Loan<T>) {
+        let buffer = self.operand().buffer;
+        if buffer.short_in == 0 && loan.token != ACQUIRED {
+            self.context().engine().end_loan(buffer, loan.token);
         }
     }
 
     #[inline(never)]
-    fn lend(&self, location: Location, access: Access) -> Result<*mut T> {
+    fn lend_as(&self, token: u64, location: Location, access: Access) -> Result<*mut T> {
         let buffer = self.operand().buffer;
-        let lent = self.context().engine().checked(|engine| engine.lend(buffer, location, access));
+        let lent =
+            self.context().engine().checked(|engine| engine.lend(buffer, location, access, token));
         lent.map(|address| address as *mut T)
     }
 

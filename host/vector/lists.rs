@@ -4,7 +4,7 @@ use std::mem::MaybeUninit;
 
 use crate::engine::rebuilt;
 use crate::error::same_count;
-use crate::memory::Operand;
+use crate::storage::Operand;
 use crate::{NVectorRef, Real, Result};
 
 /// Long enough for a solver's usual lists to stay off the heap.

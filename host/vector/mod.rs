@@ -17,5 +17,6 @@ mod transfer;
 
 pub use borrowed::{NVector, NVectorRef, NVectorView, NVectorViewMut, Rows};
 pub use guards::{DeviceRead, DeviceWrite, HostRead, HostWrite};
+pub use interop::Loan;
 pub use operators::{Expr, IntoExpr};
 pub use pitched::NVectorArray;

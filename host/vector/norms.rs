@@ -8,7 +8,7 @@ use warpvec_kernels::elementwise::Opcode::{Mask, RescaledProduct, Scale};
 use warpvec_kernels::reduction::Opcode;
 
 use crate::engine::{QueuedCall, Term, rebuilt, reduce};
-use crate::memory::Operand;
+use crate::storage::Operand;
 use crate::{NVectorRef, Real, Result};
 
 /// `√(squares / divisor)`, where `squares` is the unscaled sum over `operands`: `x`, then the

@@ -4,9 +4,8 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use memmap2::MmapMut;
 
-use super::MemoryKind;
-use crate::cuda::{GpuMemory, Stream};
-use crate::{Error, Result};
+use crate::backend::cuda::{GpuMemory, Stream};
+use crate::{Error, MemoryKind, Result};
 
 /// From this size on, host memory comes straight from the system: it is zero without being
 /// touched, so its pages land beside the threads that use them, and they can be huge pages.

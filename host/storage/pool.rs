@@ -5,9 +5,9 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Block, MemoryKind};
-use crate::cuda::Stream;
-use crate::{Error, Result};
+use super::Block;
+use crate::backend::cuda::Stream;
+use crate::{Error, MemoryKind, Result};
 
 /// How far the cache may take a context beyond its peak of live memory.
 const SLACK_BYTES: usize = 64 << 20;

@@ -7,10 +7,10 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use parking_lot::{Mutex, MutexGuard};
 use rangemap::RangeSet;
 
-use super::{Access, Block, Location, MemoryKind};
-use crate::Context;
+use super::Block;
 use crate::queue::Region;
 use crate::real::{Extent, Precision};
+use crate::{Access, Context, Location, MemoryKind};
 
 /// Who frees a buffer's memory.
 #[derive(Debug)]
@@ -57,6 +57,7 @@ pub(crate) struct Sharing {
     pub mirror: Option<Mirror>,
     /// The pointers that are out, oldest first, and whether each may be written through.
     pub loans: Vec<(Location, bool)>,
+    pub tokens: Vec<u64>,
 }
 
 impl Sharing {

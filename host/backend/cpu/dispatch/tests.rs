@@ -2,7 +2,7 @@
 
 use super::*;
 use crate::Real;
-use crate::cpu::loops::{LANE_BYTES, Lanes};
+use crate::backend::cpu::loops::{LANE_BYTES, Lanes};
 
 /// Past two whole groups of `f32`, so that every rest follows none, one and two of them.
 const LONGEST: usize = 3 * LANE_BYTES / size_of::<f32>();

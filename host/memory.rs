@@ -1,13 +1,4 @@
-//! Where vectors live.
-
-mod block;
-mod buffer;
-mod pool;
-
-pub(crate) use block::Block;
-pub(crate) use buffer::{Buffer, Mirror, Operand, Storage};
-pub use pool::MemoryStats;
-pub(crate) use pool::Pool;
+//! The words for where a vector lives, and for who uses it how.
 
 /// The memory behind a vector. On the CPU back end every kind is ordinary memory.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]

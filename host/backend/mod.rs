@@ -1,0 +1,4 @@
+//! What runs programs.
+
+pub(crate) mod cpu;
+pub(crate) mod cuda;
