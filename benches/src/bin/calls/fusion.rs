@@ -4,10 +4,9 @@ use std::hint::black_box;
 
 use anyhow::Result;
 use warpvec::{Context, NVector, Queueing, Real};
+use warpvec_bench::{Case, work_done};
 
 use crate::operands::random_vector;
-use crate::race::Race;
-use crate::report::{length, micros, ratio};
 use crate::session::Session;
 
 const LENGTHS: [usize; 6] = [1 << 10, 1 << 14, 1 << 17, 1 << 20, 3_000_017, 1 << 24];
@@ -62,10 +61,9 @@ impl<T: Real> Corrector<T> {
 
 pub fn run<T: Real>(session: &Session) -> Result<()> {
     let context = &session.context;
-    let mut sheet = session.sheet::<T>("fusion");
     for len in session.allowed(&LENGTHS) {
         let mut corrector = Corrector::<T>::new(context, len)?;
-        let mut race = Race::new(session);
+        let mut race = session.race();
         for (name, queueing) in MODES {
             race.batch(name, move |corrector: &mut Corrector<T>, count| {
                 corrector.steps(queueing, count)
@@ -73,22 +71,14 @@ pub fn run<T: Real>(session: &Session) -> Result<()> {
         }
         let times = race.lengthen(2).run(&mut corrector)?;
 
-        let mut row = vec![length(len)];
-        for (time, (_, queueing)) in times.iter().zip(MODES) {
+        let case = Case::on::<T>(context, "corrector", len);
+        session.bench.record_times(&case, &times)?;
+        for (name, queueing) in MODES {
             let before = context.counters();
             corrector.steps(queueing, 1)?;
-            let work = context.counters() - before;
-            let bytes = usize::try_from(work.bytes_moved)?;
-            sheet.record("corrector", len, bytes, &[*time])?;
-            let passes = bytes / (len * size_of::<T>());
-            row.extend([micros(time.seconds), work.launches.to_string(), passes.to_string()]);
+            session.bench.record(&case, name, &work_done::<T>(context.counters() - before, len))?;
         }
-        row.push(ratio(times[1].seconds / times[0].seconds));
-        sheet.row(row);
     }
-    sheet.print(
-        "µs for eight updates and a WRMS norm over five vectors",
-        ["n", "queued", "launches", "passes", "one by one", "launches", "passes", "gain"],
-    );
+    session.bench.print_table("Eight updates and a WRMS norm over five vectors");
     Ok(())
 }

@@ -8,7 +8,7 @@ use libloading::Library;
 use warpvec::Real;
 
 use super::{A, B, FACTOR, Routine, STEP, function, inferred, letter};
-use crate::operands::Operands;
+use crate::operands::{Operands, Rotation};
 
 const CORE_VARIABLE: &str = "OPENBLAS_CORETYPE";
 
@@ -67,33 +67,39 @@ impl OpenBlas {
         &self,
         routine: Routine,
         threads: usize,
-        data: &mut Operands<T>,
+        data: &mut Rotation<T>,
         calls: usize,
     ) -> Result<T> {
-        let n = c_int::try_from(data.len())?;
-        let (x, mut z) = (data.x[0].host_read()?, data.z[0].host_read_write()?);
-        let (x, z) = (x.as_ptr(), z.as_mut_ptr());
+        let (n, turns) = (c_int::try_from(data.vector_len())?, data.turns(calls));
+        let guards = data.sets.iter_mut();
+        let guards =
+            guards.map(|Operands { x, z }| Ok((x[0].host_read()?, z[0].host_read_write()?)));
+        let mut guards = guards.collect::<Result<Vec<_>>>()?;
+        let sets: Vec<_> = guards.iter_mut().map(|(x, z)| (x.as_ptr(), z.as_mut_ptr())).collect();
         let [a, b, factor] = [A, B, FACTOR].map(T::narrow);
         let mut value = T::zero();
         macro_rules! repeat {
-            ($name:literal($($argument:ident),*) -> $Output:ty $(, $result:ident)?) => {{
+            ($x:pat, $z:pat => $name:literal($($argument:ident),*) -> $Output:ty $(, $result:ident)?) => {{
                 let call: unsafe extern "C" fn($(inferred!($argument)),*) -> $Output =
                     function(&self.library, &format!($name, letter::<T>()))?;
-                (0..calls).for_each(|_| { $($result =)? call($($argument),*); })
+                for turn in turns {
+                    let ($x, $z) = sets[turn];
+                    $($result =)? call($($argument),*);
+                }
             }};
         }
         // SAFETY: the arguments have the types in cblas.h, and the guards keep `n` elements at `x` and `z`.
         unsafe {
             (self.set_threads)(threads.try_into()?);
             match routine {
-                Routine::Dot => repeat!("cblas_{}dot"(n, x, STEP, z, STEP) -> T, value),
-                Routine::Nrm2 => repeat!("cblas_{}nrm2"(n, x, STEP) -> T, value),
-                Routine::Asum => repeat!("cblas_{}asum"(n, x, STEP) -> T, value),
-                Routine::Iamax => repeat!("cblas_i{}amax"(n, x, STEP) -> usize),
-                Routine::Axpy => repeat!("cblas_{}axpy"(n, a, x, STEP, z, STEP) -> ()),
-                Routine::Axpby => repeat!("cblas_{}axpby"(n, a, x, STEP, b, z, STEP) -> ()),
-                Routine::Scal => repeat!("cblas_{}scal"(n, factor, z, STEP) -> ()),
-                Routine::Copy => repeat!("cblas_{}copy"(n, x, STEP, z, STEP) -> ()),
+                Routine::Dot => repeat!(x, z => "cblas_{}dot"(n, x, STEP, z, STEP) -> T, value),
+                Routine::Nrm2 => repeat!(x, _ => "cblas_{}nrm2"(n, x, STEP) -> T, value),
+                Routine::Asum => repeat!(x, _ => "cblas_{}asum"(n, x, STEP) -> T, value),
+                Routine::Iamax => repeat!(x, _ => "cblas_i{}amax"(n, x, STEP) -> usize),
+                Routine::Axpy => repeat!(x, z => "cblas_{}axpy"(n, a, x, STEP, z, STEP) -> ()),
+                Routine::Axpby => repeat!(x, z => "cblas_{}axpby"(n, a, x, STEP, b, z, STEP) -> ()),
+                Routine::Scal => repeat!(_, z => "cblas_{}scal"(n, factor, z, STEP) -> ()),
+                Routine::Copy => repeat!(x, z => "cblas_{}copy"(n, x, STEP, z, STEP) -> ()),
             }
         }
         Ok(value)

@@ -5,9 +5,8 @@ use std::hint::black_box;
 use anyhow::Result;
 use warpvec::{NVector, Real, arrays};
 
-use crate::operands::Operands;
+use crate::operands::{Operands, Rotation};
 use crate::peer::{A, B, FACTOR, Routine};
-use crate::race::Race;
 use crate::session::Session;
 
 /// How many inputs and outputs the hungriest operation needs.
@@ -22,37 +21,36 @@ pub struct Operation<T: Real> {
     pub name: &'static str,
     /// The fewest reads and writes of whole vectors that it needs.
     passes: usize,
-    pub routine: Option<Routine>,
-    pub call: Call<T>,
+    routine: Option<Routine>,
+    call: Call<T>,
 }
 
 impl<T: Real> Operation<T> {
-    pub fn bytes(&self, len: usize) -> usize {
-        self.passes * len * size_of::<T>()
-    }
-
-    /// A race between warpvec, with no two calls fused, and the peer.
-    pub fn race<'a>(
-        &self,
-        session: &'a Session,
-        data: &mut Operands<T>,
-    ) -> Result<Race<'a, Operands<T>>> {
-        let (context, call) = (&session.context, self.call);
+    /// Races warpvec, with no two calls fused, and the peer.
+    pub fn measure(&self, session: &Session, data: &mut Rotation<T>) -> Result<()> {
+        let (context, call, len) = (&session.context, self.call, data.vector_len());
         context.flush()?;
-        call(&data.x, &mut data.z)?;
+        let Operands { x, z } = &mut data.sets[0];
+        call(x, z)?;
         let launches = context.counters().launches;
         context.flush()?;
         let is_deferred = context.counters().launches != launches;
 
-        let mut race = Race::new(session);
-        race.call("warpvec", move |data: &mut Operands<T>| {
-            call(&data.x, &mut data.z)?;
-            if is_deferred { context.flush() } else { Ok(()) }
+        let mut race = session.race();
+        race.batch("warpvec", move |data: &mut Rotation<T>, calls| {
+            for turn in data.turns(calls) {
+                let Operands { x, z } = &mut data.sets[turn];
+                call(x, z)?;
+                if is_deferred {
+                    context.flush()?;
+                }
+            }
+            Ok(())
         });
         if let (Some(peer), Some(routine)) = (&session.peer, self.routine) {
-            peer.enter(&mut race, routine, data.len());
+            peer.enter(&mut race, routine, len);
         }
-        Ok(race)
+        session.record::<T>(self.name, len, self.passes, &race.run(data)?)
     }
 
     fn beside(self, routine: Routine) -> Self {

@@ -5,21 +5,22 @@ use std::thread;
 
 use anyhow::Result;
 use warpvec::Real;
+use warpvec_bench::Timing;
 
 use crate::operands::Operands;
-use crate::race::{Race, THREADED_LEN, Timing};
+use crate::peer::THREADED_LEN;
 use crate::session::Session;
 
 /// The time to copy the first input to the first output without warpvec.
-pub fn time<T: Real>(session: &Session, data: &mut Operands<T>) -> Result<Timing> {
-    let mut race = Race::<Operands<T>>::new(session);
+pub fn time<T: Real>(session: &Session, data: &mut Operands<T>) -> Result<Vec<Timing>> {
+    let mut race = session.race::<Operands<T>>();
     if let Some(stream) = session.context.cuda_stream() {
         race.lengthen(2).batch("cuMemcpyDtoD", |Operands { x, z }, calls| {
             let (from, mut to) = (x[0].device_read()?, z[0].device_overwrite()?);
             Ok((0..calls).try_for_each(|_| stream.memcpy_dtod(&from, &mut to))?)
         });
     } else {
-        let threads = if data.len() < THREADED_LEN { 1 } else { session.context.threads() };
+        let threads = if data.x[0].len() < THREADED_LEN { 1 } else { session.context.threads() };
         // Long batches hide the cost of starting the threads.
         race.lengthen(if threads > 1 { 16 } else { 1 }).batch(
             "memcpy",
@@ -29,7 +30,7 @@ pub fn time<T: Real>(session: &Session, data: &mut Operands<T>) -> Result<Timing
             },
         );
     }
-    Ok(race.run(data)?[0])
+    race.run(data)
 }
 
 /// The threads do not meet between calls, which flatters the copy at medium lengths.

@@ -3,13 +3,12 @@
 use anyhow::Result;
 use cudarc::driver::result::mem_get_info;
 use warpvec::{Context, NVector, Real};
+use warpvec_bench::Case;
 
-use crate::report::{figure, length};
 use crate::session::Session;
 
 pub fn run<T: Real>(session: &Session) -> Result<()> {
     let Some(device) = session.context.device() else { return Ok(()) };
-    let mut sheet = session.sheet::<T>("memory");
     // The first case has next to no payload, and so shows what a context costs.
     for (count, len) in
         [(1, 1), (10_000, 10_007.min(session.max_len())), (8, session.large_len() + 1)]
@@ -26,15 +25,10 @@ pub fn run<T: Real>(session: &Session) -> Result<()> {
         drop(vectors);
         context.trim_memory()?;
 
-        let name = format!("context + {count} × vector");
-        let sizes = [("payload", payload), ("live_bytes", live), ("driver", taken)];
-        sizes.iter().try_for_each(|&(what, bytes)| sheet.record_size(&name, len, what, bytes))?;
-        let mebibytes = sizes.map(|(_, bytes)| figure(bytes as f64 / f64::from(1 << 20)));
-        sheet.row([name, length(len)].into_iter().chain(mebibytes));
+        let case = Case::on::<T>(&context, &format!("a context and {count} vectors"), len);
+        let sizes = [("payload bytes", payload), ("live bytes", live), ("driver bytes", taken)];
+        session.bench.record(&case, "warpvec", &sizes.map(|(name, bytes)| (name, bytes as f64)))?;
     }
-    sheet.print(
-        "MiB; the driver takes memory in large steps; a host mirror would count in live_bytes",
-        ["", "n", "payload", "live_bytes", "driver"],
-    );
+    session.bench.print_table("Memory in use; the driver takes it in large steps");
     Ok(())
 }

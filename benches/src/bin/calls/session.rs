@@ -1,36 +1,30 @@
 //! One back end, with its peer and the run's settings.
 
-use std::any::type_name;
-
 use anyhow::Result;
 use warpvec::Context;
+use warpvec_bench::{Bench, Case, Race, Timing};
 
 use crate::options::Options;
 use crate::peer::Peer;
-use crate::report::{Csv, Sheet};
 
 pub struct Session<'a> {
     pub context: Context,
     pub options: &'a Options,
     pub peer: Option<Peer>,
-    csv: &'a Csv,
+    pub bench: &'a Bench,
 }
 
 impl<'a> Session<'a> {
-    pub fn open(context: Context, options: &'a Options, csv: &'a Csv) -> Result<Self> {
+    pub fn open(context: Context, options: &'a Options, bench: &'a Bench) -> Result<Self> {
         if let Some(threads) = options.threads {
             context.set_threads(threads)?;
         }
         let peer = Peer::load(&context);
-        match context.is_gpu() {
-            true => println!("\n== {}", context.name()),
-            false => println!("\n== {}, {} threads", context.name(), context.threads()),
-        }
         match &peer {
-            Ok(peer) => println!("Peer: {}", peer.description),
+            Ok(peer) => println!("warpvec on {}; {}", context.name(), peer.description),
             Err(error) => println!("{} is missing: {error:#}", Peer::name_on(&context)),
         }
-        Ok(Self { context, options, peer: peer.ok(), csv })
+        Ok(Self { context, options, peer: peer.ok(), bench })
     }
 
     pub fn max_len(&self) -> usize {
@@ -47,8 +41,17 @@ impl<'a> Session<'a> {
         lengths.iter().copied().filter(|&len| len <= self.max_len()).collect()
     }
 
-    pub fn sheet<T>(&self, section: &'static str) -> Sheet<'a> {
-        let backend = if self.context.is_gpu() { "gpu" } else { "cpu" };
-        Sheet::new(self.csv, [section, backend, &self.context.name(), type_name::<T>()])
+    pub fn race<Data>(&self) -> Race<'_, Data> {
+        self.bench.race_on(&self.context)
+    }
+
+    /// Records the times of a call that has to read or write `passes` whole vectors.
+    pub fn record<T>(&self, name: &str, len: usize, passes: usize, times: &[Timing]) -> Result<()> {
+        let case = Case::on::<T>(&self.context, name, len);
+        self.bench.record_times(&case, times)?;
+        let gigabytes = (passes * len * size_of::<T>()) as f64 / 1e9;
+        times.iter().filter(|_| passes > 0).try_for_each(|Timing { name, seconds }| {
+            self.bench.record(&case, name, &[("GB/s", gigabytes / seconds)])
+        })
     }
 }

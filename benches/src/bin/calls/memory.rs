@@ -6,72 +6,36 @@ use anyhow::Result;
 use cudarc::driver::{CudaStream, result, sys};
 use warpvec::{MemoryKind, NVector, Real};
 
-use crate::operands::{Operands, random_vector};
+use crate::operands::random_vector;
 use crate::peer::A;
-use crate::race::{Race, Timing};
-use crate::report::{Sheet, bandwidth, length, micros, or_dash, percent};
 use crate::session::Session;
 
 const PINNED_BYTES: [usize; 2] = [64 << 20, 256 << 20];
 const LENGTHS: [usize; 3] = [1 << 10, 1 << 17, 1 << 23];
 
 pub fn run<T: Real>(session: &Session) -> Result<()> {
-    let mut table = Table { sheet: session.sheet::<T>("memory"), element_bytes: size_of::<T>() };
     if let Some(stream) = session.context.cuda_stream() {
         for len in session.allowed(&PINNED_BYTES.map(|bytes| bytes / size_of::<T>())) {
-            pinned_transfers::<T>(session, stream, len, &mut table)?;
+            pinned_transfers::<T>(session, stream, len)?;
         }
     }
     for len in session.allowed(&LENGTHS) {
-        ordinary_transfers::<T>(session, len, &mut table)?;
+        ordinary_transfers::<T>(session, len)?;
         let create = |(): &mut ()| NVector::<T>::zeros(&session.context, len).map(drop);
-        table.add(
-            "create and drop",
-            len,
-            0,
-            &Race::new(session).call("warpvec", create).run(&mut ())?,
-        )?;
+        let times = session.race().call("warpvec", create).run(&mut ())?;
+        session.record::<T>("create and drop", len, 0, &times)?;
     }
-    views::<T>(session, &mut table)?;
-    table.sheet.print(
-        "µs a call; speed is relative to the reference",
-        ["", "n", "warpvec", "GB/s", "reference", "µs", "speed"],
-    );
+    views::<T>(session)?;
+    session.bench.print_table("Transfers, allocation and views");
     Ok(())
 }
 
-struct Table<'a> {
-    sheet: Sheet<'a>,
-    element_bytes: usize,
-}
-
-impl Table<'_> {
-    /// `times` holds warpvec's time, and then the reference's if there is one.
-    fn add(&mut self, name: &str, len: usize, passes: usize, times: &[Timing]) -> Result<()> {
-        let (bytes, ours, bare) =
-            (passes * len * self.element_bytes, times[0].seconds, times.get(1));
-        let optional = [
-            (bytes > 0).then(|| bandwidth(bytes, ours)),
-            bare.map(|bare| bare.name.into()),
-            bare.map(|bare| micros(bare.seconds)),
-            bare.map(|bare| percent(bare.seconds / ours)),
-        ];
-        self.sheet
-            .row([name.into(), length(len), micros(ours)].into_iter().chain(optional.map(or_dash)));
-        self.sheet.record(name, len, bytes, times)
-    }
-}
-
-fn pinned_transfers<T: Real>(
-    session: &Session,
-    stream: &CudaStream,
-    len: usize,
-    table: &mut Table,
-) -> Result<()> {
+fn pinned_transfers<T: Real>(session: &Session, stream: &CudaStream, len: usize) -> Result<()> {
     let device = random_vector::<T>(&session.context, len, 0)?;
     let mut ends = [device.try_clone_in(MemoryKind::Pinned)?, device];
     for name in ["pinned to device", "device to pinned"] {
-        let times = Race::<[NVector<T>; 2]>::new(session)
+        let times = session
+            .race::<[NVector<T>; 2]>()
             .call("warpvec", |[from, to]| to.copy_from(from))
             .call("cuMemcpyAsync", |[from, to]| -> Result<()> {
                 let (from, mut to) = (from.device_read()?, to.device_overwrite()?);
@@ -82,19 +46,18 @@ fn pinned_transfers<T: Real>(
             })
             .lengthen(2)
             .run(&mut ends)?;
-        table.add(name, len, 1, &times)?;
+        session.record::<T>(name, len, 1, &times)?;
         ends.reverse();
     }
     Ok(())
 }
 
 /// The reference for `from_slice` copies into memory that exists; that for `to_vec` makes a `Vec`.
-fn ordinary_transfers<T: Real>(session: &Session, len: usize, table: &mut Table) -> Result<()> {
+fn ordinary_transfers<T: Real>(session: &Session, len: usize) -> Result<()> {
     let context = &session.context;
     let mut vector = random_vector::<T>(context, len, 0)?;
     let host = vector.to_vec()?;
-    let (mut upload, mut download) =
-        (Race::<NVector<T>>::new(session), Race::<NVector<T>>::new(session));
+    let (mut upload, mut download) = (session.race::<NVector<T>>(), session.race::<NVector<T>>());
     upload.call("warpvec", |_| {
         let _alive_until_written = NVector::from_slice(context, &host)?;
         context.flush()
@@ -123,18 +86,18 @@ fn ordinary_transfers<T: Real>(session: &Session, len: usize, table: &mut Table)
         download
             .call("memcpy", |vector| vector.host_read().map(|from| drop(black_box(from.to_vec()))));
     }
-    table.add("from_slice", len, 1, &upload.run(&mut vector)?)?;
-    table.add("to_vec", len, 1, &download.run(&mut vector)?)
+    session.record::<T>("from_slice", len, 1, &upload.run(&mut vector)?)?;
+    session.record::<T>("to_vec", len, 1, &download.run(&mut vector)?)
 }
 
-fn views<T: Real>(session: &Session, table: &mut Table) -> Result<()> {
+fn views<T: Real>(session: &Session) -> Result<()> {
     let (context, len) = (&session.context, session.large_len());
-    let mut data = Operands::<T>::new(context, len + 1, 1, 1)?;
+    let mut data = [random_vector(context, len + 1, 0)?, random_vector(context, len + 1, 1)?];
     for (name, passes, is_dot) in [("dot", 2, true), ("axpy", 3, false)] {
         let at = |[x_start, z_start]: [usize; 2]| {
-            move |Operands { x, z }: &mut Operands<T>| {
+            move |[x, z]: &mut [NVector<T>; 2]| {
                 let (x, mut z) =
-                    (x[0].slice(x_start..x_start + len)?, z[0].slice_mut(z_start..z_start + len)?);
+                    (x.slice(x_start..x_start + len)?, z.slice_mut(z_start..z_start + len)?);
                 if is_dot {
                     x.dot(&z).map(drop)?
                 } else {
@@ -144,10 +107,10 @@ fn views<T: Real>(session: &Session, table: &mut Table) -> Result<()> {
             }
         };
         for offsets in [[1, 1], [1, 0], [0, 1]] {
-            let mut race = Race::new(session);
+            let mut race = session.race();
             let times =
                 race.call("warpvec", at(offsets)).call("aligned", at([0, 0])).run(&mut data)?;
-            table.add(
+            session.record::<T>(
                 &format!("{name} at offsets {} and {}", offsets[0], offsets[1]),
                 len,
                 passes,

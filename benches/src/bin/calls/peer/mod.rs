@@ -3,13 +3,15 @@
 mod cublas;
 mod openblas;
 
+use std::time::Duration;
+
 use anyhow::{Context as _, Result, ensure};
 use libloading::Library;
 use warpvec::{Context, Real};
+use warpvec_bench::Race;
 
-use crate::operands::Operands;
-use crate::race::{Race, THREADED_LEN};
-use cublas::Cublas;
+use crate::operands::{Operands, Rotation};
+use cublas::{Cublas, Delivery};
 use openblas::OpenBlas;
 pub use openblas::prepare as prepare_openblas;
 
@@ -21,6 +23,10 @@ pub const B: f64 = 0.5;
 pub const FACTOR: f64 = -1.0;
 /// The distance between elements.
 const STEP: std::ffi::c_int = 1;
+/// Neither side uses threads on a shorter vector.
+pub const THREADED_LEN: usize = 1 << 13;
+/// Longer than either side's idle threads spin.
+const IDLE_SPIN: Duration = Duration::from_micros(2500);
 /// Beyond this length one thread never beats all of them.
 const LONGEST_FOR_ONE_THREAD: usize = 1 << 22;
 
@@ -35,6 +41,12 @@ pub enum Routine {
     Axpby,
     Scal,
     Copy,
+}
+
+impl Routine {
+    fn is_reduction(self) -> bool {
+        matches!(self, Self::Dot | Self::Nrm2 | Self::Asum | Self::Iamax)
+    }
 }
 
 enum Blas {
@@ -56,7 +68,7 @@ impl Peer {
     pub fn load(context: &Context) -> Result<Self> {
         let peer = match context.cuda_stream() {
             Some(stream) => {
-                let blas = Cublas::load(stream)?;
+                let blas = Cublas::load(context, stream)?;
                 Self { description: blas.describe()?, blas: Blas::Gpu(blas) }
             }
             None => {
@@ -68,20 +80,23 @@ impl Peer {
         peer.check::<f32>(context).and_then(|()| peer.check::<f64>(context)).map(|()| peer)
     }
 
-    /// Adds the peer to `race` if it has `routine`: with warpvec's threads, and then with one
-    /// thread where that may be faster.
+    /// Adds the peer to `race` if it has `routine`, in each configuration that may be its fastest.
     pub fn enter<'a, T: Real>(
         &'a self,
-        race: &mut Race<'a, Operands<T>>,
+        race: &mut Race<'a, Rotation<T>>,
         routine: Routine,
         len: usize,
     ) {
         match &self.blas {
             Blas::Gpu(_) if routine == Routine::Axpby => {}
             Blas::Gpu(blas) => {
-                race.batch("cuBLAS", move |data, calls| {
-                    blas.repeat(routine, data, calls).map(drop)
-                });
+                let with = |delivery| {
+                    move |data: &mut _, calls| blas.repeat(routine, delivery, data, calls).map(drop)
+                };
+                race.batch("cuBLAS", with(Delivery::Host));
+                if routine.is_reduction() {
+                    race.batch("cuBLAS pinned result", with(Delivery::Pinned));
+                }
             }
             Blas::Cpu(blas) => {
                 let with = |threads| {
@@ -89,7 +104,7 @@ impl Peer {
                 };
                 race.batch("OpenBLAS", with(blas.threads));
                 if blas.threads > 1 && len >= THREADED_LEN {
-                    race.settle_threads();
+                    race.pause(IDLE_SPIN);
                     if len <= LONGEST_FOR_ONE_THREAD {
                         race.batch("OpenBLAS 1 thread", with(1));
                     }
@@ -100,14 +115,14 @@ impl Peer {
 
     /// Makes sure that both sides compute the same thing.
     fn check<T: Real>(&self, context: &Context) -> Result<()> {
-        let mut data = Operands::<T>::new(context, 1001, 1, 1)?;
+        let mut data = Rotation::<T>::new(context, 1001, 1, 1)?;
         let mut once = |routine| match &self.blas {
-            Blas::Gpu(blas) => blas.repeat(routine, &mut data, 1),
+            Blas::Gpu(blas) => blas.repeat(routine, Delivery::Pinned, &mut data, 1),
             Blas::Cpu(blas) => blas.repeat(routine, 1, &mut data, 1),
         };
         let theirs = [once(Routine::Dot)?, once(Routine::Nrm2)?, once(Routine::Asum)?];
-        let x = &data.x[0];
-        let ours = [x.dot(&data.z[0])?, x.norm()?, x.l1_norm()?];
+        let Operands { x, z } = &data.sets[0];
+        let ours = [x[0].dot(&z[0])?, x[0].norm()?, x[0].l1_norm()?];
         let agree = |(&a, b): (&T, T)| (a - b).widen().abs() < 1e-4 * b.widen().abs();
         ensure!(theirs.iter().zip(ours).all(agree), "it gives {theirs:?}, and warpvec {ours:?}");
         Ok(())
