@@ -145,6 +145,24 @@ impl KernelBuilder {
         fs::read_to_string(&ptx).map_err(at(&ptx))
     }
 
+    /// The PTX in the file `shipped` if it was made from these sources and settings, which needs no
+    /// `rust-src`; otherwise that of [`Self::build`]. With `WARPVEC_UPDATE_PTX=1` it always builds,
+    /// and rewrites the file.
+    pub fn shipped_or_built(&self, shipped: &Path, work_dir: &Path) -> Result<String, Error> {
+        println!("cargo::rerun-if-changed={}", shipped.display());
+        println!("cargo::rerun-if-env-changed=WARPVEC_UPDATE_PTX");
+        let update = env::var_os("WARPVEC_UPDATE_PTX").is_some_and(|value| value == "1");
+        let stamp = format!("// Generated from sources {}\n", self.fingerprint()?);
+        let ptx = match fs::read_to_string(shipped) {
+            Ok(ptx) if ptx.starts_with(&stamp) && !update => ptx,
+            _ => stamp + &self.build(work_dir)?,
+        };
+        if update {
+            fs::write(shipped, &ptx).map_err(at(shipped))?;
+        }
+        Ok(ptx)
+    }
+
     fn watched_sources(&self) -> PathBuf {
         let sources = self.crate_dir.join("src");
         println!("cargo::rerun-if-changed={}", sources.display());
