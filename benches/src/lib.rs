@@ -25,6 +25,7 @@
 mod accuracy;
 mod race;
 mod report;
+pub mod sundials;
 
 use std::cell::RefCell;
 use std::path::PathBuf;

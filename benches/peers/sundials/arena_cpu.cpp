@@ -19,30 +19,32 @@ void sweep_row(Cell cell, Index row, const Real* y, const Real* yp, Real* out) {
   cell(Stencil::anywhere(grid, row, grid.width - 1), y, yp, out);
 }
 
+N_Vector new_peer(const Entrant& entrant, Index length) {
+  const bool serial = entrant.hardware == Hardware::serial;
+  N_Vector vector = require(
+      serial ? N_VNew_Serial(length, context()) : N_VNew_OpenMP(length, entrant.threads, context()),
+      "SUNDIALS' vector");
+  const auto enable_fused = serial ? N_VEnableFusedOps_Serial : N_VEnableFusedOps_OpenMP;
+  RACE_CHECK(enable_fused(vector, entrant.fused));
+  return vector;
+}
+
 class CpuArena final : public Arena {
  public:
-  /// `peer` creates SUNDIALS' vector, and `enable_fused` is its N_VEnableFusedOps.
-  CpuArena(int threads, std::function<N_Vector(Index)> peer,
-           SUNErrCode (*enable_fused)(N_Vector, sunbooleantype))
-      : threads_(threads) {
-    const auto fused = [=](Index length) {
-      N_Vector vector = peer(length);
-      if (vector) RACE_CHECK(enable_fused(vector, SUNTRUE));
-      return vector;
-    };
-    const auto ours = [=](Index length) {
-      N_Vector vector = N_VNewCpu_Warpvec(length, context());
-      if (vector) RACE_CHECK(N_VSetThreads_Warpvec(vector, threads));
-      return vector;
-    };
+  explicit CpuArena(int threads) : threads_(threads) {}
+
+  Contestant contestant(const Entrant& entrant) const override {
     const Access standard = getter(N_VGetArrayPointer);
-    contestants = {
-        {"default", Side::peer, in_both, peer, standard},
-        {"fused", Side::peer, in_both, fused, standard},
-        {"acquire", Side::warpvec, in_both, ours, acquire_release<WARPVEC_HOST>()},
-        {"getter", Side::warpvec, in_solves, ours, standard},
+    if (entrant.kind == Kind::sundials) {
+      return {true, [=](Index length) { return new_peer(entrant, length); }, standard};
+    }
+    const auto create = [=](Index length) {
+      N_Vector vector = require(N_VNewCpu_Warpvec(length, context()), "a warpvec vector");
+      RACE_CHECK(N_VSetThreads_Warpvec(vector, entrant.threads));
+      return vector;
     };
-    defaults.operation_sizes = {100, 10007, 1 << 17, 1 << 22};
+    return {false, create,
+            entrant.kind == Kind::acquire ? acquire_release<WARPVEC_HOST>() : standard};
   }
 
   void evaluate(const Equation& equation, const Real* y, const Real* yp, Real* out) const override {
@@ -75,25 +77,6 @@ class CpuArena final : public Arena {
 
 }  // namespace
 
-std::unique_ptr<Arena> serial_arena() {
-  const auto peer = [](Index length) { return N_VNew_Serial(length, context()); };
-  auto arena = std::make_unique<CpuArena>(1, peer, N_VEnableFusedOps_Serial);
-  arena->name = "serial";
-  arena->description = "NVECTOR_SERIAL, one thread on both sides";
-  arena->defaults.solve_sizes = {100, 1000, 10000, 100000};
-  arena->defaults.seconds_per_solve = 0.08;
-  return arena;
-}
-
-std::unique_ptr<Arena> openmp_arena(int threads) {
-  const auto peer = [=](Index length) { return N_VNew_OpenMP(length, threads, context()); };
-  auto arena = std::make_unique<CpuArena>(threads, peer, N_VEnableFusedOps_OpenMP);
-  arena->name = "openmp";
-  arena->description = "NVECTOR_OPENMP, " + std::to_string(threads) + " threads on both sides";
-  arena->defaults.solve_sizes = {1 << 20, 1 << 22};
-  arena->defaults.problems = {"fisher"};
-  arena->defaults.seconds_per_solve = 0.8;
-  return arena;
-}
+std::unique_ptr<Arena> cpu_arena(int threads) { return std::make_unique<CpuArena>(threads); }
 
 }  // namespace race

@@ -35,62 +35,39 @@ __global__ void sweep(Cell cell, const Real* __restrict__ y, const Real* __restr
   }
 }
 
-/// The ways to speed NVECTOR_CUDA up.
-enum Tuning {
-  /// N_VEnableFusedOps_Cuda.
-  fused = 1,
-  /// Reductions launch no more blocks than the device holds at once.
-  bounded = 2,
-  /// Nor do elementwise operations.
-  strided = 4,
-  /// CVodeSetUseIntegratorFusedKernels.
-  cvode = 8,
-};
-
-Contestant peer(const char* name, Events events, int tuning, const cudaDeviceProp& device) {
+N_Vector new_peer(const Entrant& entrant, Index length) {
   constexpr unsigned block = 256;
-  const unsigned resident =
-      device.multiProcessorCount * (device.maxThreadsPerMultiProcessor / block);
-  const CudaProgram program = original_program();
-  const auto create = [=](Index length) {
-    N_Vector vector = require(program.create(length), "an NVECTOR_CUDA vector");
-    SUNCudaGridStrideExecPolicy elementwise(block, std::min(resident, divide_up(length, block)));
-    SUNCudaBlockReduceAtomicExecPolicy reduction(block,
-                                                 std::min(resident, divide_up(length, 2 * block)));
-    // A null policy means the default one.
-    RACE_CHECK(N_VSetKernelExecPolicy_Cuda(vector, tuning & strided ? &elementwise : nullptr,
-                                           tuning & bounded ? &reduction : nullptr));
-    if (tuning & fused) RACE_CHECK(N_VEnableFusedOps_Cuda(vector, SUNTRUE));
-    return vector;
-  };
-  return {name, Side::peer, events, create, program.access, (tuning & cvode) != 0};
+  int processors = 0, threads = 0;
+  check_cuda(cudaDeviceGetAttribute(&processors, cudaDevAttrMultiProcessorCount, 0));
+  check_cuda(cudaDeviceGetAttribute(&threads, cudaDevAttrMaxThreadsPerMultiProcessor, 0));
+  const unsigned resident = processors * (threads / block);
+
+  N_Vector vector = require(original_program().create(length), "an NVECTOR_CUDA vector");
+  SUNCudaGridStrideExecPolicy elementwise(block, std::min(resident, divide_up(length, block)));
+  SUNCudaBlockReduceAtomicExecPolicy reduction(block,
+                                               std::min(resident, divide_up(length, 2 * block)));
+  // A null policy means the default one.
+  RACE_CHECK(N_VSetKernelExecPolicy_Cuda(vector, entrant.strided ? &elementwise : nullptr,
+                                         entrant.bounded ? &reduction : nullptr));
+  RACE_CHECK(N_VEnableFusedOps_Cuda(vector, entrant.fused));
+  return vector;
 }
 
 class CudaArena final : public Arena {
  public:
-  CudaArena() {
-    cudaDeviceProp device;
-    check_cuda(cudaGetDeviceProperties(&device, 0));
-    name = "cuda";
-    description = std::string("NVECTOR_CUDA, ") + device.name;
-    defaults.solve_sizes = {1 << 12, 1 << 16, 1 << 20, 1 << 24};
-    defaults.operation_sizes = {1 << 10, 30011, 1 << 17, 1 << 26};
-    defaults.seconds_per_solve = 0.4;
-
+  Contestant contestant(const Entrant& entrant) const override {
+    const auto peer = [=](Index length) { return new_peer(entrant, length); };
     const auto ours = [](Index length) { return N_VNewCuda_Warpvec(length, context()); };
-    const CudaProgram unchanged = recompiled_program();
-    contestants = {
-        peer("default", in_both, 0, device),
-        peer("fused", in_both, fused, device),
-        peer("bounded", in_operations, bounded, device),
-        peer("fused+bounded", in_solves, fused | bounded, device),
-        peer("fused+bounded+strided", in_both, fused | bounded | strided, device),
-        peer("bounded+cvode", in_solves, bounded | cvode, device),
-        peer("fused+bounded+cvode", in_solves, fused | bounded | cvode, device),
-        {"acquire", Side::warpvec, in_both, ours, acquire_release<WARPVEC_DEVICE>()},
-        {"getter", Side::warpvec, in_solves, ours, getter(N_VGetDeviceArrayPointer)},
-        {"unchanged", Side::warpvec, in_solves, unchanged.create, unchanged.access},
-    };
+    switch (entrant.kind) {
+      case Kind::sundials:
+        return {true, peer, original_program().access};
+      case Kind::acquire:
+        return {false, ours, acquire_release<WARPVEC_DEVICE>()};
+      case Kind::getter:
+        return {false, ours, getter(N_VGetDeviceArrayPointer)};
+      default:
+        return recompiled_program();
+    }
   }
 
   void evaluate(const Equation& equation, const Real* y, const Real* yp, Real* out) const override {

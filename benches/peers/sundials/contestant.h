@@ -53,36 +53,20 @@ class Values {
 using Input = Values<const Real>;
 using Output = Values<Real>;
 
-enum class Side { peer, warpvec };
-
-/// The benchmarks that a contestant enters when the command line names no contestants.
-enum Events { in_solves = 1, in_operations = 2, in_both = in_solves | in_operations };
-
 struct Contestant {
-  std::string name;
-  Side side;
-  Events events;
-  std::function<N_Vector(Index length)> constructor;
+  bool is_peer;
+  std::function<N_Vector(Index length)> create;
   Access access;
-  /// Whether CVODE replaces some vector calls with its own CUDA kernels.
-  bool cvode_kernels = false;
-
-  bool is_peer() const { return side == Side::peer; }
-  const char* side_name() const { return is_peer() ? "peer" : "warpvec"; }
-
-  Vector create(Index length) const {
-    return Vector(require(constructor(length), "a vector for " + name));
-  }
 
   /// Starts the queued work.
   void flush(N_Vector vector) const {
-    if (!is_peer()) RACE_CHECK(N_VFlush_Warpvec(vector));
+    if (!is_peer) RACE_CHECK(N_VFlush_Warpvec(vector));
   }
 
   /// All zeros for a peer.
   WarpvecCounters counters(N_Vector vector) const {
     WarpvecCounters counters{};
-    if (!is_peer()) RACE_CHECK(N_VGetCounters_Warpvec(vector, &counters));
+    if (!is_peer) RACE_CHECK(N_VGetCounters_Warpvec(vector, &counters));
     return counters;
   }
 };

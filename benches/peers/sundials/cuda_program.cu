@@ -4,7 +4,7 @@
 
 #include <nvector/nvector_cuda.h>
 
-race::CudaProgram race::RACE_PROGRAM() {
-  return {[](Index length) { return N_VNew_Cuda(length, context()); },
+race::Contestant race::RACE_PROGRAM() {
+  return {RACE_IS_PEER, [](Index length) { return N_VNew_Cuda(length, context()); },
           getter(N_VGetDeviceArrayPointer_Cuda)};
 }

@@ -5,14 +5,9 @@
 
 namespace race {
 
-struct CudaProgram {
-  N_Vector (*create)(Index length);
-  Access access;
-};
-
 /// Built with SUNDIALS' nvector_cuda.h.
-CudaProgram original_program();
+Contestant original_program();
 /// Built with warpvec's stand-in for it.
-CudaProgram recompiled_program();
+Contestant recompiled_program();
 
 }  // namespace race

@@ -47,6 +47,7 @@ struct Stencil {
 struct Fisher {
   static constexpr int species = 1;
 
+  static RACE_INLINE Real mobility(int) { return 1; }
   static RACE_INLINE void react(const Real* y, Real* rate) { rate[0] = y[0] * (1 - y[0]); }
 };
 
@@ -54,6 +55,7 @@ struct Fisher {
 struct Brusselator {
   static constexpr int species = 2;
 
+  static RACE_INLINE Real mobility(int) { return 1; }
   static RACE_INLINE void react(const Real* y, Real* rate) {
     const Real autocatalysis = y[0] * y[0] * y[1];
     rate[0] = 1 - 4 * y[0] + autocatalysis;
@@ -61,7 +63,17 @@ struct Brusselator {
   }
 };
 
-enum class Reaction { fisher, brusselator };
+/// u' = D lap u - u v^2 + 0.037 (1 - u),  v' = D/2 lap v + u v^2 - 0.097 v
+struct GrayScott {
+  static constexpr int species = 2;
+
+  static RACE_INLINE Real mobility(int s) { return s == 0 ? 1 : 0.5; }
+  static RACE_INLINE void react(const Real* y, Real* rate) {
+    const Real autocatalysis = y[0] * y[1] * y[1];
+    rate[0] = 0.037 * (1 - y[0]) - autocatalysis;
+    rate[1] = autocatalysis - 0.097 * y[1];
+  }
+};
 
 struct Equation {
   Reaction reaction;
@@ -81,7 +93,7 @@ struct Formula {
     Kinetics::react(local, rate);
     for (int s = 0; s < Kinetics::species; ++s) {
       const Index plane = s * grid.cells();
-      const Real f = rate[s] + diffusion * at.laplacian(y + plane);
+      const Real f = rate[s] + diffusion * Kinetics::mobility(s) * at.laplacian(y + plane);
       out[plane + at.centre] = residual ? yp[plane + at.centre] - f : f;
     }
   }
@@ -102,6 +114,8 @@ void with_formula(const Equation& equation, bool residual, Sweep sweep) {
       return with_kinetics(Fisher{});
     case Reaction::brusselator:
       return with_kinetics(Brusselator{});
+    case Reaction::gray_scott:
+      return with_kinetics(GrayScott{});
   }
 }
 

@@ -1,57 +1,44 @@
-#include "solve.h"
-
-#include <cstdio>
-
-#include "timing.h"
+// A whole solve.
+#include "entry.h"
+#include "solvers.h"
 
 namespace race {
+namespace {
 
-Solve::Solve(const Arena& arena, const Contestant& contestant, const Case& task)
-    : end_time_(task.solver.interval * task.problem.time_scale),
-      initial_(task.initial),
-      system_{arena,
-              contestant,
-              {task.problem.reaction, task.problem.grid(task.length), task.solver.diffusion},
-              contestant.create(task.length)} {
-  arena.assign(contestant, state(), initial_);
-  integrator_ = task.solver.create(system_);
-}
-
-double Solve::run(Real share) {
-  const Arena& arena = system_.arena;
-  arena.assign(contestant(), state(), initial_);
-  integrator_->restart();
-  arena.finish(contestant(), state());
-  system_.evaluations = 0;
-
-  const WarpvecCounters before = contestant().counters(state());
-  const double seconds = seconds_of([&] {
-    integrator_->advance(share * end_time_);
-    arena.finish(contestant(), state());
-  });
-  const WarpvecCounters after = contestant().counters(state());
-
-  const double vector_bytes = double(N_VGetLength(state())) * sizeof(Real);
-  work_ = {integrator_->steps(),
-           system_.evaluations,
-           integrator_->krylov_iterations(),
-           long(after.launches - before.launches),
-           long(after.waits - before.waits),
-           (after.bytes_moved - before.bytes_moved) / vector_bytes};
-  return seconds;
-}
-
-Verdict Solve::compare(const Solve& reference) const {
-  // Sums in another order round differently, which can tip a decision of the step-size control.
-  constexpr long step_allowance = 2;
-  const double distance = system_.arena.distance(contestant(), state(), reference.state());
-  const bool agrees = std::abs(work_.steps - reference.work_.steps) <= step_allowance &&
-                      distance < relative_tolerance;
-  if (!agrees) {
-    std::printf("  DISAGREES: %s took %ld steps against %ld, and is off by %.1e\n",
-                contestant().name.c_str(), work_.steps, reference.work_.steps, distance);
+/// Every run uses the same solver: NVECTOR_CUDA allocates scratch at a vector's first reduction,
+/// and a new solver would charge it for that each time.
+class Solve final : public Entry {
+ public:
+  Solve(const Entrant& who, const Problem& problem, const Real* initial, Index length)
+      : Entry(who),
+        initial_(filled(initial, length)),
+        system_{*arena, contestant, entrant, problem, clone(initial_.get())} {
+    N_VScale(1, initial_.get(), system_.y.get());
+    integrator_ = new_integrator(system_);
   }
-  return {distance, agrees};
+
+ private:
+  void reset(int) override {
+    N_VScale(1, initial_.get(), system_.y.get());
+    integrator_->restart();
+  }
+  void start(long) override { integrator_->advance(system_.problem.end_time); }
+  N_Vector result() const override { return system_.y.get(); }
+  void count(Work& work) const override {
+    work.steps = integrator_->steps();
+    work.krylov_iterations = integrator_->krylov_iterations();
+  }
+
+  Vector initial_;
+  System system_;
+  std::unique_ptr<Integrator> integrator_;
+};
+
+}  // namespace
+
+std::unique_ptr<Entry> new_solve(const Entrant& entrant, const Problem& problem,
+                                 const Real* initial, Index length) {
+  return std::make_unique<Solve>(entrant, problem, initial, length);
 }
 
 }  // namespace race

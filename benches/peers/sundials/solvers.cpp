@@ -13,13 +13,11 @@ namespace race {
 void System::evaluate(N_Vector state, N_Vector slope, N_Vector out) {
   const Input state_values(contestant.access, state), slope_values(contestant.access, slope);
   const Output out_values(contestant.access, out);
+  const Equation equation{problem.reaction, {problem.columns, problem.rows}, problem.diffusion};
   arena.evaluate(equation, state_values.data(), slope_values.data(), out_values.data());
-  ++evaluations;
 }
 
 namespace {
-
-constexpr Real absolute_tolerance = 1e-8;
 
 int residual(Real, N_Vector y, N_Vector yp, N_Vector out, void* system) {
   try {
@@ -44,8 +42,17 @@ template <void (*free_memory)(void**)>
 using Memory = Owned<void*, free_by_address<free_memory>>;
 using LinearSolver = Owned<SUNLinearSolver, SUNLinSolFree>;
 
-LinearSolver gmres(N_Vector y) {
-  return LinearSolver(require(SUNLinSol_SPGMR(y, SUN_PREC_NONE, 0, context()), "SPGMR"));
+LinearSolver gmres(const System& system) {
+  LinearSolver solver(
+      require(SUNLinSol_SPGMR(system.y.get(), SUN_PREC_NONE, 0, context()), "SPGMR"));
+  if (system.entrant.classical) {
+    RACE_CHECK(SUNLinSol_SPGMRSetGSType(solver.get(), SUN_CLASSICAL_GS));
+  }
+  return solver;
+}
+
+void set_tolerances(int (*set)(void*, Real, Real), void* memory, const Problem& problem) {
+  RACE_CHECK(set(memory, problem.relative_tolerance, problem.absolute_tolerance));
 }
 
 long statistic(int (*get)(void*, long*), void* memory) {
@@ -62,17 +69,15 @@ class Cvode final : public Integrator {
     void* cvode = memory_.get();
     RACE_CHECK(CVodeInit(cvode, right_hand_side, 0, y_));
     RACE_CHECK(CVodeSetUserData(cvode, &system));
-    RACE_CHECK(CVodeSStolerances(cvode, relative_tolerance, absolute_tolerance));
+    set_tolerances(CVodeSStolerances, cvode, system.problem);
     if (method == CV_BDF) {
-      linear_ = gmres(y_);
+      linear_ = gmres(system);
       RACE_CHECK(CVodeSetLinearSolver(cvode, linear_.get(), nullptr));
-      // A tenth of the default, at which GMRES mostly stops after one iteration here.
-      RACE_CHECK(CVodeSetEpsLin(cvode, 0.005));
     } else {
       nonlinear_.reset(require(SUNNonlinSol_FixedPoint(y_, 0, context()), "fixed point"));
       RACE_CHECK(CVodeSetNonlinearSolver(cvode, nonlinear_.get()));
     }
-    if (system.contestant.cvode_kernels) {
+    if (system.entrant.cvode_kernels) {
       RACE_CHECK(CVodeSetUseIntegratorFusedKernels(cvode, SUNTRUE));
     }
   }
@@ -97,7 +102,8 @@ class Erk final : public Integrator {
       : y_(system.y.get()),
         memory_(require(ERKStepCreate(right_hand_side, 0, y_, context()), "ERKStep")) {
     RACE_CHECK(ARKodeSetUserData(memory_.get(), &system));
-    RACE_CHECK(ARKodeSStolerances(memory_.get(), relative_tolerance, absolute_tolerance));
+    set_tolerances(ARKodeSStolerances, memory_.get(), system.problem);
+    if (system.entrant.fifth) RACE_CHECK(ARKodeSetOrder(memory_.get(), 5));
   }
 
   void restart() override { RACE_CHECK(ERKStepReInit(memory_.get(), right_hand_side, 0, y_)); }
@@ -117,12 +123,12 @@ class Ida final : public Integrator {
       : system_(system),
         y_(system.y.get()),
         yp_(clone(y_)),
-        linear_(gmres(y_)),
+        linear_(gmres(system)),
         memory_(require(IDACreate(context()), "IDA")) {
     void* ida = memory_.get();
     RACE_CHECK(IDAInit(ida, residual, 0, y_, consistent_slope()));
     RACE_CHECK(IDASetUserData(ida, &system));
-    RACE_CHECK(IDASStolerances(ida, relative_tolerance, absolute_tolerance));
+    set_tolerances(IDASStolerances, ida, system.problem);
     RACE_CHECK(IDASetLinearSolver(ida, linear_.get(), nullptr));
   }
 
@@ -146,20 +152,19 @@ class Ida final : public Integrator {
   Memory<IDAFree> memory_;
 };
 
-template <class Method>
-std::unique_ptr<Integrator> create(System& system) {
-  return std::make_unique<Method>(system);
-}
-
 }  // namespace
 
-std::vector<Solver> all_solvers() {
-  return {
-      {"bdf", 10, 1, true, create<Cvode<CV_BDF>>},
-      {"adams", 0.25, 5, true, create<Cvode<CV_ADAMS>>},
-      {"erk", 0.25, 6, false, create<Erk>},
-      {"ida", 15, 0.6, false, create<Ida>},
-  };
+std::unique_ptr<Integrator> new_integrator(System& system) {
+  switch (system.problem.method) {
+    case Method::bdf:
+      return std::make_unique<Cvode<CV_BDF>>(system);
+    case Method::adams:
+      return std::make_unique<Cvode<CV_ADAMS>>(system);
+    case Method::erk:
+      return std::make_unique<Erk>(system);
+    default:
+      return std::make_unique<Ida>(system);
+  }
 }
 
 }  // namespace race

@@ -1,8 +1,6 @@
 // SUNDIALS' integrators behind one interface.
 #pragma once
 
-#include <vector>
-
 #include "arena.h"
 
 namespace race {
@@ -11,9 +9,9 @@ namespace race {
 struct System {
   const Arena& arena;
   const Contestant& contestant;
-  Equation equation;
+  const Entrant& entrant;
+  Problem problem;
   Vector y;
-  long evaluations = 0;
 
   /// Writes f(state) to `out`, or the residual unless `slope` is null.
   void evaluate(N_Vector state, N_Vector slope, N_Vector out);
@@ -30,17 +28,6 @@ class Integrator {
   virtual long krylov_iterations() const { return 0; }
 };
 
-struct Solver {
-  std::string name;
-  /// A stiffness that suits the method, and an interval that takes it some 30 steps. The implicit
-  /// methods then need two or three Krylov iterations for each Newton iteration.
-  Real diffusion, interval;
-  bool is_cvode;
-  std::unique_ptr<Integrator> (*create)(System&);
-};
-
-constexpr Real relative_tolerance = 1e-5;
-
-std::vector<Solver> all_solvers();
+std::unique_ptr<Integrator> new_integrator(System&);
 
 }  // namespace race

@@ -8,6 +8,8 @@
 #include <string>
 #include <type_traits>
 
+#include "race.h"
+
 #define RACE_CHECK(call) ::race::check(call, #call)
 
 namespace race {
