@@ -14,6 +14,8 @@ const SLACK_BYTES: usize = 64 << 20;
 
 /// What is cached is lost to the rest of the program. A GPU context keeps an eighth of the card.
 const MAX_CPU_CACHE_BYTES: usize = 4 << 30;
+/// Under a cap, the program's own allocations would fail for what is cached.
+const CAPPED_CACHE_BYTES: usize = 1 << 20;
 
 /// A context's memory, of all kinds together. Memory that the caller owns is not counted.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -56,10 +58,14 @@ impl Pool {
 
     pub(crate) fn give(&mut self, block: Block) {
         self.stats.live_bytes -= block.bytes;
-        let most = self
-            .stream
-            .as_ref()
-            .map_or(MAX_CPU_CACHE_BYTES, |stream| stream.device.memory_bytes / 8);
+        let most = match &self.stream {
+            Some(stream) => stream.device.memory_bytes / 8,
+            // Asked each time, since a program may set its cap at any point.
+            None if self.stats.cached_bytes + block.bytes > CAPPED_CACHE_BYTES && is_capped() => {
+                CAPPED_CACHE_BYTES
+            }
+            None => MAX_CPU_CACHE_BYTES,
+        };
         if block.bytes <= most {
             // What was dropped last is likeliest to be wanted next.
             if self.stats.cached_bytes + block.bytes > most {
@@ -97,4 +103,16 @@ impl Pool {
         self.stats.allocations += 1;
         Ok(block)
     }
+}
+
+/// Whether `ulimit` bounds the process's memory.
+#[cfg(target_os = "linux")]
+fn is_capped() -> bool {
+    use rustix::process::{Resource, getrlimit};
+    [Resource::As, Resource::Data].into_iter().any(|limit| getrlimit(limit).current.is_some())
+}
+
+#[cfg(not(target_os = "linux"))]
+fn is_capped() -> bool {
+    false
 }
