@@ -1,12 +1,14 @@
 //! The ways to make a context.
 
+mod cuda_program;
+
 use std::ffi::c_void;
 use std::sync::Arc;
 
 use cudarc::driver::CudaStream;
 
 use super::Context;
-use crate::backend::cuda::{DeviceInfo, Stream, device_count};
+use crate::backend::cuda::{Stream, device_count};
 use crate::{Error, Result};
 
 const BACKEND_VARIABLE: &str = "WARPVEC_BACKEND";
@@ -50,7 +52,7 @@ impl Context {
 
     /// GPU number `device`, in its primary context, on a new stream that does not wait for stream 0.
     pub fn cuda(device: usize) -> Result<Self> {
-        Self::open(Some(Stream::open(device, |context| context.new_stream())?))
+        Self::open(Some(Stream::create(device)?))
     }
 
     /// A context whose work goes to a cudarc stream.
@@ -64,21 +66,20 @@ impl Context {
                 expected: "one that is the same for every thread",
             });
         }
-        let device = Arc::new(DeviceInfo::usable(stream.context().ordinal())?);
-        Self::open(Some(Stream { inner: stream.clone(), device }))
+        Self::open(Some(Stream::share(stream)?))
     }
 
     /// A context whose work goes to a `cudaStream_t` or `CUstream`; null is stream 0.
     ///
+    /// Its memory is what a CUDA program expects: device memory is like `cudaMalloc`'s, managed
+    /// memory may exceed the card's, and `malloc`'s can be wrapped where kernels can reach it.
+    ///
     /// # Safety
-    /// The stream must belong to the primary context of `device`, and outlive this context and its
-    /// vectors. With the per-thread stream, all of those must stay on one thread.
+    /// The stream must belong to the primary context of `device`. Once it has been destroyed, this
+    /// context and its vectors may be used and dropped only inside [`Self::without_streams`].
     pub unsafe fn on_raw_stream(device: usize, stream: *mut c_void) -> Result<Self> {
-        let stream = Stream::open(device, |context| {
-            // SAFETY: the caller's duty.
-            Ok(unsafe { context.wrap_borrowed_stream(stream.cast()) })
-        })?;
-        Self::open(Some(stream))
+        // SAFETY: the caller's duty.
+        Self::open(Some(unsafe { Stream::borrow(device, stream.cast()) }?))
     }
 }
 

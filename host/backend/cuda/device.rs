@@ -1,7 +1,6 @@
 //! Finds the driver and its devices.
 
-use std::path::Path;
-use std::sync::LazyLock;
+mod driver;
 
 use cudarc::driver::sys::{self, CUdevice_attribute as Attribute, CUresult};
 use cudarc::driver::{DriverError, result};
@@ -55,18 +54,14 @@ pub(super) fn driver_version() -> Result<(u32, u32)> {
 
 /// Starts the driver.
 pub(crate) fn device_count() -> Result<usize> {
-    // SAFETY: loading the driver runs only its own initialisers. Any other call would panic if
-    // the library were missing.
-    static HAS_DRIVER: LazyLock<bool> = LazyLock::new(|| unsafe { sys::is_culib_present() });
-    if !*HAS_DRIVER {
+    // Any call would panic if the library were missing.
+    if !driver::load() {
         return Err(Error::NoDriver);
     }
     match result::init() {
         Err(DriverError(CUresult::CUDA_ERROR_NO_DEVICE)) => return Ok(0),
-        // On a machine with a GPU, the toolkit's stub hides the real driver, which is a fault.
-        Err(DriverError(CUresult::CUDA_ERROR_STUB_LIBRARY))
-            if !Path::new("/dev/nvidiactl").exists() =>
-        {
+        // With a GPU it is a fault: the stub has been given the real driver's name.
+        Err(DriverError(CUresult::CUDA_ERROR_STUB_LIBRARY)) if !DeviceInfo::may_exist() => {
             return Err(Error::NoDriver);
         }
         started => started.action("start")?,
@@ -78,6 +73,14 @@ pub(crate) fn device_count() -> Result<usize> {
 }
 
 impl DeviceInfo {
+    /// Whether the system shows signs of an NVIDIA GPU. Unlike [`devices`], it does not start CUDA.
+    pub fn may_exist() -> bool {
+        // The last two are those of WSL 2 and of Jetson boards.
+        const SIGNS: [&str; 4] =
+            ["/dev/nvidiactl", "/proc/driver/nvidia", "/dev/dxg", "/dev/nvhost-gpu"];
+        !cfg!(target_os = "linux") || SIGNS.iter().any(|sign| std::path::Path::new(sign).exists())
+    }
+
     /// The properties of a device that warpvec can run on.
     pub(crate) fn usable(index: usize) -> Result<Self> {
         let count = device_count()?;

@@ -22,7 +22,7 @@ const MAX_SHAPES: usize = 128;
 #[derive(Debug)]
 pub(crate) struct Function {
     handle: sys::CUfunction,
-    /// Roughly, the most used first. Declared before the module, to be dropped before it.
+    /// Roughly, the most used first.
     shapes: Vec<(LaunchShape, Usage)>,
     module: Arc<LoadedModule>,
 }
@@ -79,7 +79,14 @@ impl Function {
             ctx: null_mut(),
         };
         let (_bound, stream) = (self.module.stream.bind()?, self.module.stream.raw());
-        let usage = usage_of(&mut self.shapes, shape);
+        let mut plain = Usage::Launches(0);
+        let usage = if self.module.stream.is_capturing()? {
+            // The program's graph may run the kernel at any time from now on.
+            std::mem::forget(self.module.clone());
+            &mut plain
+        } else {
+            usage_of(&mut self.shapes, shape)
+        };
         if let Usage::Launches(count) = usage
             && u64::from(grid_size) * u64::from(block_size) <= MAX_GRAPH_THREADS
         {
@@ -116,7 +123,18 @@ impl Function {
                 }
             }
         };
-        launched.action("launch a kernel")
+        launched.action("launch a kernel")?;
+        self.module.stream.join_per_thread_stream()
+    }
+}
+
+impl Drop for Function {
+    fn drop(&mut self) {
+        match self.module.stream.bind_without_stream() {
+            Ok(_bound) => self.shapes.clear(),
+            // A reset has destroyed the graphs.
+            Err(_) => self.shapes.drain(..).for_each(std::mem::forget),
+        }
     }
 }
 

@@ -1,6 +1,8 @@
 //! The driver's kinds of memory.
 
 use std::ffi::c_void;
+use std::ptr::null_mut;
+use std::sync::LazyLock;
 
 use cudarc::driver::result;
 use cudarc::driver::sys::{self, CUpointer_attribute as Pointer, CUresult};
@@ -20,8 +22,9 @@ impl GpuMemory {
     /// The contents are arbitrary. Pinned memory is mapped, at the same address on both sides.
     pub(crate) fn new(stream: &Stream, kind: MemoryKind, bytes: usize) -> Result<Self> {
         let _bound = stream.bind()?;
-        // Managed memory beyond the card's would be granted, and then thrash.
+        // Managed memory beyond the card's is granted, and then thrashes. A CUDA program may want that.
         if kind == MemoryKind::Managed
+            && !stream.is_programs()
             && bytes > result::mem_get_info().action("measure free memory")?.0
         {
             return Err(Error::OutOfMemory { bytes });
@@ -29,7 +32,7 @@ impl GpuMemory {
         // SAFETY: the stream is alive, and nothing reads the memory here.
         let allocated = unsafe {
             match kind {
-                MemoryKind::Device if stream.device.memory_pools => {
+                MemoryKind::Device if stream.uses_driver_pool() => {
                     result::malloc_async(stream.raw(), bytes)
                 }
                 MemoryKind::Device => result::malloc_sync(bytes),
@@ -56,7 +59,7 @@ impl GpuMemory {
 impl Drop for GpuMemory {
     fn drop(&mut self) {
         let Ok(_bound) = self.stream.bind() else { return };
-        let pooled = self.kind == MemoryKind::Device && self.stream.device.memory_pools;
+        let pooled = self.kind == MemoryKind::Device && self.stream.uses_driver_pool();
         // These fail only on a device that has faulted, which every other call reports.
         if !pooled {
             let _ = self.stream.synchronize();
@@ -82,7 +85,34 @@ impl Drop for PageLock<'_> {
     }
 }
 
+/// `cuMemPrefetchAsync` as CUDA 12.0 has it. cudarc drops it for 13, and 12.0 lacks its successor.
+type Prefetch = unsafe extern "C" fn(u64, usize, sys::CUdevice, sys::CUstream) -> CUresult;
+
+static PREFETCH: LazyLock<Option<Prefetch>> = LazyLock::new(|| {
+    let (name, mut found) = (c"cuMemPrefetchAsync".as_ptr(), null_mut());
+    // SAFETY: the call writes null, or the function of that name and version.
+    unsafe {
+        sys::cuGetProcAddress_v2(name, &mut found, 12_000, 0, null_mut()).result().ok()?;
+        std::mem::transmute::<*mut c_void, Option<Prefetch>>(found)
+    }
+});
+
 impl Stream {
+    /// A CUDA program expects memory like `cudaMalloc`'s. The stream-ordered kind cannot be shared
+    /// between processes, needs the stream to be freed, and outlives a reset.
+    fn uses_driver_pool(&self) -> bool {
+        self.device.memory_pools && !self.is_programs()
+    }
+
+    /// Whether kernels can use `malloc`'s memory, as they can on Grace and with HMM.
+    fn reaches_all_host_memory(&self) -> bool {
+        let attribute = sys::CUdevice_attribute::CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS;
+        // SAFETY: the device is the open context's.
+        unsafe {
+            result::device::get_attribute(self.inner.context().cu_device(), attribute) == Ok(1)
+        }
+    }
+
     /// # Safety
     /// The range must stay allocated until the result is dropped.
     pub(crate) unsafe fn page_lock(
@@ -100,15 +130,13 @@ impl Stream {
     /// Starts moving managed pages, if the device can.
     pub(crate) fn prefetch(&self, address: u64, bytes: usize, to: Location) -> Result<()> {
         const CU_DEVICE_CPU: sys::CUdevice = -1;
-        if !self.device.concurrent_managed_access {
+        let Some(prefetch) = PREFETCH.filter(|_| self.device.concurrent_managed_access) else {
             return Ok(());
-        }
+        };
         let device =
             if to == Location::Host { CU_DEVICE_CPU } else { self.inner.context().cu_device() };
         // SAFETY: the call changes no contents, and checks the range.
-        self.call("prefetch memory", || unsafe {
-            sys::cuMemPrefetchAsync(address, bytes, device, self.raw())
-        })
+        self.call("prefetch memory", || unsafe { prefetch(address, bytes, device, self.raw()) })
     }
 
     /// The kind of memory at `address`, or `None` for host memory that kernels cannot use.
@@ -143,6 +171,8 @@ impl Stream {
             Some(MemoryKind::Device)
         } else if is(sys::CUmemorytype::CU_MEMORYTYPE_HOST) && mapped == address {
             Some(MemoryKind::Pinned)
+        } else if self.is_programs() && self.reaches_all_host_memory() {
+            Some(MemoryKind::Managed)
         } else {
             None
         })

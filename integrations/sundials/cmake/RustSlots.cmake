@@ -8,6 +8,7 @@ set(rust_archive ${PROJECT_BINARY_DIR}/libwarpvec_rust_slots.a)
 # Always run: cargo knows what is stale.
 add_custom_target(warpvec_cargo
   COMMAND ${CARGO} rustc --release --lib --crate-type staticlib --no-default-features
+    --features warpvec/cuda-12000
     $<$<BOOL:${sundials_single}>:--features=single-precision>
     --config "profile.release.lto='fat'" --config profile.release.codegen-units=1
     --target-dir ${WARPVEC_CARGO_TARGET_DIR}
