@@ -1,16 +1,26 @@
 //! Draws the manual's charts: `cargo run -p charts -- docs/results/*.csv`.
 
 mod calls;
-mod solves;
+mod models;
+mod results;
 mod style;
+mod sundials;
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use clap::Parser;
 
-/// Draws NAME.svg for each NAME.csv from `cargo bench` or `scripts/race solves`.
+use results::Row;
+
+/// Gives a chart in SVG, or `None` if the results have nothing for it.
+type Draw = fn(&[Row]) -> Result<Option<String>>;
+
+const CHARTS: [(&str, Draw); 3] =
+    [("calls", calls::draw), ("models", models::draw), ("sundials", sundials::draw)];
+
+/// Draws a chart for each benchmark in the CSV files from `scripts/bench`.
 #[derive(Parser)]
 struct Options {
     /// The benchmarks' results
@@ -23,37 +33,20 @@ struct Options {
 
 fn main() -> Result<()> {
     let Options { files, out } = Options::parse();
+    let mut rows = Vec::new();
     for file in files {
-        let svg = fs::read_to_string(&file).map_err(Into::into).and_then(|csv| draw(&csv));
-        match svg.with_context(|| format!("cannot draw {}", file.display()))? {
-            Some(svg) => save(&svg, &out.join(file.file_name().unwrap_or_default()))?,
-            None => println!("{} has nothing that a chart shows", file.display()),
-        }
+        let read =
+            fs::read_to_string(&file).map_err(Into::into).and_then(|csv| results::parse(&csv));
+        rows.extend(read.with_context(|| format!("cannot read {}", file.display()))?);
     }
-    Ok(())
-}
-
-/// Tells the benchmark by its columns.
-fn draw(csv: &str) -> Result<Option<String>> {
-    let mut reader = csv::Reader::from_reader(csv.as_bytes());
-    let columns = reader.headers()?.clone();
-    let has = |name| columns.iter().any(|column| column == name);
-    if has("section") {
-        calls::draw(reader.deserialize().collect::<Result<_, _>>()?)
-    } else if has("solver") && has("over_best") {
-        solves::draw(reader.deserialize().collect::<Result<_, _>>()?)
-    } else {
-        Ok(None)
+    for (name, draw) in CHARTS {
+        let Some(svg) = draw(&rows)? else { continue };
+        let path = out.join(name).with_extension("svg");
+        fs::create_dir_all(&out)
+            .and_then(|()| fs::write(&path, svg))
+            .with_context(|| format!("cannot write {}", path.display()))?;
+        println!("wrote {}", path.display());
     }
-}
-
-fn save(svg: &str, path: &Path) -> Result<()> {
-    let path = path.with_extension("svg");
-    let folder = path.parent().map_or(Ok(()), fs::create_dir_all);
-    folder
-        .and_then(|()| fs::write(&path, svg))
-        .with_context(|| format!("cannot write {}", path.display()))?;
-    println!("wrote {}", path.display());
     Ok(())
 }
 
@@ -61,31 +54,42 @@ fn save(svg: &str, path: &Path) -> Result<()> {
 mod tests {
     use super::*;
 
-    const CALLS: &str = "section,backend,device,type,operation,n,contender,seconds,bytes\n";
-    const SOLVES: &str = "backend,solver,n,contestant,over_best\n";
+    fn rows(lines: &[&str]) -> Result<Vec<Row>> {
+        let header = "benchmark,device,type,case,n,contestant,quantity,value";
+        results::parse(&[&[header], lines].concat().join("\n"))
+    }
 
     #[test]
     fn a_chart_names_only_what_was_measured() -> Result<()> {
-        let calls = draw(&format!("{CALLS}blas,gpu,Card,f64,dot,16,cuBLAS,2e-5,256\n"))?.unwrap();
+        let rows = rows(&[
+            "calls,Card,f64,dot,16,cuBLAS,seconds,2e-5",
+            "sundials,Card,f64,fisher bdf,4096,sundials,seconds,5",
+            "sundials,Card,f64,fisher bdf,4096,acquire,seconds,2",
+        ])?;
+        let (calls, solves) = (calls::draw(&rows)?.unwrap(), sundials::draw(&rows)?.unwrap());
         assert!(calls.contains("cuBLAS") && calls.contains("Card") && !calls.contains("OpenBLAS"));
-        let solves = draw(&format!("{SOLVES}cuda,bdf,4096,acquire,2.5\n"))?.unwrap();
-        assert!(solves.contains("acquire") && !solves.contains("getter"));
+        assert!(solves.contains("acquire") && !solves.contains("recompiled"));
+        assert_eq!(models::draw(&rows)?, None);
         Ok(())
     }
 
     #[test]
-    fn other_results_give_no_chart() -> Result<()> {
-        assert_eq!(draw(&format!("{CALLS}memory,gpu,Card,f64,vectors,1,driver,,8\n"))?, None);
-        assert_eq!(draw(&format!("{SOLVES}serial,bdf,4096,acquire,2.5\n"))?, None);
-        assert_eq!(draw("a,b\n1,2\n")?, None);
+    fn a_peer_counts_at_its_fastest() -> Result<()> {
+        let rows = rows(&[
+            "models,Card,f64,fisher,1048576,warpvec,seconds,2",
+            "models,Card,f64,fisher,1048576,jax,seconds,9",
+            "models,Card,f64,fisher,1048576,jax+padded,seconds,7",
+            "models,Card,f64,fisher,1048576,jax+padded,error,1e-6",
+        ])?;
+        assert!(models::draw(&rows)?.unwrap().contains("3.5×"));
         Ok(())
     }
 
     #[test]
     fn impossible_figures_are_errors() {
-        for row in ["0,acquire,2", "4096,acquire,fast", "4096,acquire,inf", "4096,acquire,0"] {
-            assert!(draw(&format!("{SOLVES}cuda,bdf,{row}\n")).is_err(), "{row}");
+        for figures in ["0,a,seconds,2", "16,a,seconds,fast", "16,a,seconds,inf", "16,a,seconds,0"]
+        {
+            assert!(rows(&[&format!("calls,Card,f64,dot,{figures}")]).is_err(), "{figures}");
         }
-        assert!(draw(&format!("{CALLS}blas,gpu,Card,f64,dot,16,cuBLAS,0,256\n")).is_err());
     }
 }

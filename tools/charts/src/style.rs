@@ -3,7 +3,7 @@
 use std::num::NonZeroU64;
 use std::ops::Range;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use plotters::coord::Shift;
 use plotters::coord::ranged1d::ValueFormatter;
 use plotters::element::DashedPathElement;
@@ -13,7 +13,6 @@ use plotters::style::text_anchor::{HPos, Pos, VPos};
 pub const INK: RGBColor = RGBColor(0x76, 0x7d, 0x87);
 pub const BLUE: RGBColor = RGBColor(0x2f, 0x81, 0xf7);
 pub const ORANGE: RGBColor = RGBColor(0xd9, 0x73, 0x0d);
-pub const GREEN: RGBColor = RGBColor(0x1a, 0x9e, 0x77);
 
 const SIZE: (u32, u32) = (900, 430);
 
@@ -82,7 +81,7 @@ where
         .bold_line_style(INK.mix(0.25))
         .light_line_style(TRANSPARENT)
         .max_light_lines(0);
-    mesh.label_style(font(16)).x_desc("elements").y_desc(y_title).x_labels(7).y_labels(8);
+    mesh.label_style(font(16)).x_desc("unknowns").y_desc(y_title).x_labels(7).y_labels(8);
     Ok(mesh.x_label_formatter(&power_label).y_label_formatter(&y_label).draw()?)
 }
 
@@ -91,15 +90,12 @@ pub fn power(len: NonZeroU64) -> f64 {
     (len.get() as f64).log2()
 }
 
-/// The range of some figures, which must be positive.
-pub fn span(mut values: impl Iterator<Item = f64>) -> Result<Range<f64>> {
-    values.try_fold(f64::INFINITY..0.0, |span, value| {
-        ensure!(value > 0.0 && value.is_finite(), "{value} is not a possible measurement");
-        Ok(span.start.min(value)..span.end.max(value))
-    })
+/// The range of some figures that are not negative.
+pub fn span(values: impl Iterator<Item = f64>) -> Range<f64> {
+    values.fold(f64::INFINITY..0.0, |span, value| span.start.min(value)..span.end.max(value))
 }
 
-fn power_label(power: &f64) -> String {
+pub fn power_label(power: &f64) -> String {
     const RAISED: [char; 10] = ['⁰', '¹', '²', '³', '⁴', '⁵', '⁶', '⁷', '⁸', '⁹'];
     if power.fract() != 0.0 {
         return String::new();
