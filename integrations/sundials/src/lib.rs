@@ -3,6 +3,8 @@
 //! With the default feature `solver`, `Solver` integrates ODEs from safe Rust. CMake builds
 //! the `N_Vector` alone into the C library `libwarpvec_sundials`.
 
+#[cfg(feature = "solver")]
+mod krylov;
 #[cfg_attr(not(feature = "solver"), expect(dead_code, reason = "the solvers use the rest"))]
 mod nvector;
 #[cfg(feature = "solver")]
@@ -10,7 +12,10 @@ mod solver;
 
 pub use nvector::Real;
 #[cfg(feature = "solver")]
-pub use solver::{Interrupt, NewtonSystem, Reason, SolveError, Solver, Statistics};
+pub use solver::{
+    Crossing, Direction, Interrupt, NewtonSystem, Norm, Reason, Sign, SolveError, Solver, State,
+    Statistics, Structure,
+};
 pub use warpvec;
 
 #[cfg(all(doctest, feature = "solver"))]

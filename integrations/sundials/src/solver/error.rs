@@ -1,16 +1,16 @@
-//! Why a closure, or a solve, stops.
+//! Why a closure, a step or a solve stops.
 
 use std::error::Error;
 use std::ffi::c_int;
 
 use sundials_sys as sys;
 
-use crate::nvector::{Fault, Real};
+use crate::Real;
+use crate::nvector::Fault;
 
 pub(super) type Result<T, E = SolveError> = std::result::Result<T, E>;
 
-/// What a right-hand side or a preconditioner returns in place of a result. `?` makes one from any
-/// error.
+/// What a closure returns in place of a result. `?` makes one from any error.
 #[derive(Debug)]
 pub enum Interrupt {
     /// The trial state is of no use, as with a negative density: try a shorter step.
@@ -39,18 +39,22 @@ pub enum SolveError {
         /// What is allowed.
         expected: &'static str,
     },
-    /// The integrator gave up.
+    /// The method gave up.
     #[error("{message} (SUNDIALS flag {flag})")]
     Sundials {
         /// The kind of failure.
         reason: Reason,
-        /// The return value of `CVode` or `ERKStepEvolve`.
+        /// CVODE's number for that kind; for [`Reason::Other`], what the integrator returned.
         flag: i32,
-        /// SUNDIALS' own words.
+        /// What happened, and what would help.
         message: String,
     },
     /// The [step limit](crate::Solver::set_max_steps) ran out before the time asked for.
-    #[error("{steps} steps reached only t = {time}: the problem may be stiff, or need more steps")]
+    #[error(
+        "{steps} steps reached only t = {time}: raise the limit with set_max_steps, or use a stiff \
+         solver; if its statistics show many linear failures, declare the Jacobian's structure or \
+         set a preconditioner"
+    )]
     TooManySteps {
         /// The limit.
         steps: u64,
@@ -58,9 +62,20 @@ pub enum SolveError {
         time: Real,
     },
     /// The steps became too short to change the time, as they do at a singularity.
-    #[error("the step size vanished at t = {time}")]
+    #[error(
+        "the step size vanished at t = {time}: the solution may be singular there, or the \
+         right-hand side not finite; if it jumps there, advance to the jump and restart"
+    )]
     Stalled {
         /// Where that happened.
+        time: Real,
+    },
+    /// An event of [`Solver::stop_at`](crate::Solver::stop_at) came before the time asked for.
+    #[error("event {event} stopped the solver at t = {time}")]
+    Stopped {
+        /// The number that `stop_at` returned.
+        event: usize,
+        /// The time of the event, which is now the solver's.
         time: Real,
     },
     /// A closure returned this error; `downcast` gives back its type.
@@ -69,6 +84,14 @@ pub enum SolveError {
     /// A vector operation of the solver failed, as when memory runs out.
     #[error(transparent)]
     Vector(#[from] warpvec::Error),
+    /// Another MPI rank failed, and has returned its own error.
+    #[error("rank {rank} failed: {cause}")]
+    OtherRank {
+        /// The lowest rank that failed.
+        rank: i32,
+        /// The message of its error.
+        cause: String,
+    },
     /// SUNDIALS and the vector do not fit together.
     #[error("{0}")]
     Interface(String),
@@ -82,34 +105,92 @@ pub enum Reason {
     TooMuchAccuracy,
     /// One step failed the error test too often.
     ErrorTest,
-    /// One step's Newton or Krylov iteration failed too often.
+    /// A Newton or Krylov iteration failed too often.
     Convergence,
     /// Shorter steps did not satisfy a closure that asked for [`Interrupt::Retry`].
     Retries,
-    /// The integrator refused its input, as when a component with no absolute tolerance is zero.
+    /// The method cannot start, as when a component with no absolute tolerance is zero.
     IllegalInput,
     /// See the flag and the message.
     Other,
 }
 
-impl Reason {
-    /// ARKODE numbers these failures as CVODE does.
-    fn of(flag: c_int) -> Self {
-        match flag {
-            sys::CV_TOO_MUCH_ACC => Self::TooMuchAccuracy,
-            sys::CV_ERR_FAILURE => Self::ErrorTest,
-            sys::CV_CONV_FAILURE | sys::CV_LSOLVE_FAIL => Self::Convergence,
-            sys::CV_UNREC_RHSFUNC_ERR..=sys::CV_RHSFUNC_FAIL => Self::Retries,
-            sys::CV_ILL_INPUT => Self::IllegalInput,
-            _ => Self::Other,
-        }
+/// Why one try at a step came to nothing. After any but the last, a shorter step may succeed.
+#[derive(Debug)]
+pub(super) enum Setback {
+    Refused,
+    NotFinite,
+    Inaccurate,
+    Linear,
+    Newton,
+    Signs,
+    Fatal(SolveError),
+}
+
+/// The result of one try.
+pub(super) type Attempt<T> = Result<T, Setback>;
+
+impl<E: Into<SolveError>> From<E> for Setback {
+    fn from(error: E) -> Self {
+        Self::Fatal(error.into())
+    }
+}
+
+impl Setback {
+    /// The error for a solver that gives up after this at `time`.
+    pub fn into_error(self, time: Real) -> SolveError {
+        let (reason, message) = match self {
+            Self::Fatal(error) => return error,
+            Self::Refused => (Reason::Retries, "a closure kept asking for a retry"),
+            Self::NotFinite => (
+                Reason::ErrorTest,
+                "the state or the right-hand side is not finite: look for an overflow, or a root \
+                 or logarithm of a negative number, which set_signs can prevent",
+            ),
+            Self::Inaccurate => (
+                Reason::ErrorTest,
+                "no step met the tolerances: the solution may be singular; if the right-hand side \
+                 jumps, advance to the jump and restart",
+            ),
+            Self::Linear => (
+                Reason::Convergence,
+                "GMRES did not converge: declare the Jacobian's structure, set a preconditioner, \
+                 or raise the Krylov dimension; the Jacobian may also be singular",
+            ),
+            Self::Newton => (
+                Reason::Convergence,
+                "Newton's method did not converge: check that the right-hand side is smooth and \
+                 that a solution exists, or start nearer to it",
+            ),
+            Self::Signs => (
+                Reason::Convergence,
+                "the solution cannot keep the signs that were set: check the model's rates at zero",
+            ),
+        };
+        SolveError::gave_up(reason, time, message)
     }
 }
 
 impl SolveError {
+    pub(super) fn gave_up(reason: Reason, time: Real, message: &str) -> Self {
+        let flag = match reason {
+            Reason::TooMuchAccuracy => sys::CV_TOO_MUCH_ACC,
+            Reason::ErrorTest => sys::CV_ERR_FAILURE,
+            Reason::Convergence => sys::CV_CONV_FAILURE,
+            Reason::Retries => sys::CV_REPTD_RHSFUNC_ERR,
+            Reason::IllegalInput | Reason::Other => sys::CV_ILL_INPUT,
+        };
+        Self::Sundials { reason, flag, message: format!("at t = {time}, {message}") }
+    }
+
+    pub(super) fn too_much_accuracy(time: Real) -> Self {
+        let message = "the tolerances ask for too much accuracy: raise the relative one";
+        Self::gave_up(Reason::TooMuchAccuracy, time, message)
+    }
+
     pub(super) fn from_flag(flag: c_int, message: Option<String>) -> Self {
         let message = message.unwrap_or_else(|| "the integrator failed".into());
-        Self::Sundials { reason: Reason::of(flag), flag, message }
+        Self::Sundials { reason: Reason::Other, flag, message }
     }
 
     pub(super) fn from_fault(fault: Fault) -> Self {

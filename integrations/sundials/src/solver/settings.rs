@@ -1,54 +1,21 @@
 //! A solver's options. Each is checked when it is set.
 
-use warpvec::{Error, NVector, NVectorRef};
+use warpvec::NVectorRef;
 
+use super::control::Absolute;
 use super::error::{Result, require};
-use super::{Interrupt, NewtonSystem, Solver};
-use crate::nvector::Real;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Method {
-    Stiff,
-    NonStiff,
-}
-
-#[derive(Debug)]
-pub(super) enum Absolute {
-    Scalar(Real),
-    Vector(NVector<Real>),
-}
-
-#[derive(Debug)]
-pub(super) struct Settings {
-    pub method: Method,
-    pub relative: Real,
-    pub absolute: Absolute,
-    pub max_steps: u64,
-    pub max_step_size: Option<Real>,
-    pub krylov_dimension: u16,
-}
-
-impl Settings {
-    pub fn new(method: Method) -> Self {
-        Self {
-            method,
-            relative: 1e-6,
-            absolute: Absolute::Scalar(1e-9),
-            max_steps: 100_000,
-            max_step_size: None,
-            krylov_dimension: 5,
-        }
-    }
-}
+use super::linear::{Callbacks, LinearSolver};
+use super::{Direction, Interrupt, NewtonSystem, Norm, Sign, Solver, Structure};
+use crate::Real;
 
 fn require_tolerance(name: &'static str, value: Real) -> Result<()> {
     require(value.is_finite() && value >= 0.0, name, value, "a finite number, zero or more")
 }
 
-/// Options can be set at any time. After a change, the integrator starts afresh from the state.
-impl<'a> Solver<'a> {
-    /// Keeps each step's error in `yᵢ` near `relative |yᵢ| + absolute`, in the mean-square sense.
-    /// The defaults are 1e-6 and 1e-9.
+/// Options can be set at any time. Only a change of direction restarts the method.
+impl Solver<'_> {
+    /// Keeps each step's error in `yᵢ` near `relative |yᵢ| + absolute`, in the sense of
+    /// [`Self::set_norm`]. The defaults are 1e-6 and 1e-9.
     pub fn set_tolerances(&mut self, relative: Real, absolute: Real) -> Result<&mut Self> {
         require_tolerance("the absolute tolerance", absolute)?;
         self.set_error_weights(relative, absolute, Absolute::Scalar(absolute))
@@ -60,17 +27,41 @@ impl<'a> Solver<'a> {
         relative: Real,
         absolute: &NVectorRef<Real>,
     ) -> Result<&mut Self> {
-        self.require_like_state(absolute)?;
-        let (least, greatest) = (absolute.min()?, absolute.max()?);
-        require_tolerance("an absolute tolerance", least)?;
-        require_tolerance("an absolute tolerance", greatest)?;
-        self.set_error_weights(relative, least, Absolute::Vector(absolute.try_clone()?))
+        let space = &self.problem.model.space;
+        let (least, copy) = space.sharing.together(|| {
+            space.require_member(absolute)?;
+            let least = -space.greatest(-absolute.min()?)?;
+            require_tolerance("an absolute tolerance", least)?;
+            require_tolerance("an absolute tolerance", space.max_norm(absolute)?)?;
+            Ok((least, absolute.try_clone()?))
+        })?;
+        self.set_error_weights(relative, least, Absolute::Vector(copy))
     }
 
-    /// Limits the steps of one [`Self::advance_to`]. The default is 100,000.
+    /// Chooses whether the components must meet their tolerances on average, which is the default,
+    /// or each for itself.
+    pub fn set_norm(&mut self, norm: Norm) -> &mut Self {
+        self.problem.control.norm = norm;
+        self
+    }
+
+    /// Keeps component `i` of every state that the solver returns to `sign(i)`. The right-hand side
+    /// may still meet trial states that cross zero. The present state must have these signs.
+    pub fn set_signs(&mut self, mut sign: impl FnMut(usize) -> Sign) -> Result<&mut Self> {
+        let space = &self.problem.model.space;
+        let signs = space.sharing.together(|| space.tabulate(|i| Real::from(sign(i) as i8)))?;
+        let earlier = self.problem.control.signs.replace(signs);
+        if let Err(error) = self.together(|this| this.admit(&this.state)) {
+            self.problem.control.signs = earlier;
+            return Err(error);
+        }
+        Ok(self)
+    }
+
+    /// Limits the steps from one output time to the next. The default is 100,000.
     pub fn set_max_steps(&mut self, steps: u64) -> Result<&mut Self> {
         require(steps > 0, "the step limit", steps, "1 or more")?;
-        self.settings.max_steps = steps;
+        self.max_steps = steps;
         Ok(self)
     }
 
@@ -78,33 +69,16 @@ impl<'a> Solver<'a> {
     /// default, is no limit.
     pub fn set_max_step_size(&mut self, size: Real) -> Result<&mut Self> {
         require(size > 0.0, "the longest step", size, "a positive number")?;
-        self.settings.max_step_size = size.is_finite().then_some(size);
-        Ok(self.start_afresh())
+        self.max_step_size = size;
+        Ok(self)
     }
 
-    /// Sets the most GMRES iterations in one solve of a stiff solver; each keeps a vector. The
-    /// default is 5.
-    pub fn set_krylov_dimension(&mut self, dimension: u16) -> Result<&mut Self> {
-        self.require_stiff()?;
-        require((1..=1000).contains(&dimension), "the Krylov dimension", dimension, "1 to 1000")?;
-        self.settings.krylov_dimension = dimension;
-        Ok(self.start_afresh())
-    }
-
-    /// Gives a stiff solver `solve(system, r, z)`, which sets `z` to an approximate solution of
-    /// `(I - γ J) z = r`. It must be linear in `r`. `z` starts as zero.
-    pub fn set_preconditioner(
-        &mut self,
-        solve: impl FnMut(
-            NewtonSystem,
-            &NVectorRef<Real>,
-            &mut NVectorRef<Real>,
-        ) -> Result<(), Interrupt>
-        + 'a,
-    ) -> Result<&mut Self> {
-        self.require_stiff()?;
-        self.callbacks.preconditioner.replace(Some(Box::new(solve)));
-        Ok(self.start_afresh())
+    /// Chooses which way time runs from now on. The default is forward.
+    pub fn set_direction(&mut self, direction: Direction) -> &mut Self {
+        if std::mem::replace(&mut self.problem.model.direction, direction) != direction {
+            self.forget_history();
+        }
+        self
     }
 
     fn set_error_weights(
@@ -116,28 +90,90 @@ impl<'a> Solver<'a> {
         require_tolerance("the relative tolerance", relative)?;
         let allows_error = relative > 0.0 || least_absolute > 0.0;
         require(allows_error, "both tolerances", 0, "one of them to be positive")?;
-        (self.settings.relative, self.settings.absolute) = (relative, absolute);
-        Ok(self.start_afresh())
+        let control = &mut self.problem.control;
+        (control.relative, control.absolute) = (relative, absolute);
+        control.may_vanish = least_absolute == 0.0;
+        Ok(self)
+    }
+}
+
+/// The options of the linear solves, which a non-stiff solver refuses. Those solves are checked,
+/// so only a wrong Jacobian product can spoil a result; the others decide the speed.
+impl<'a> Solver<'a> {
+    /// Declares where the Jacobian's large entries lie. They are found by differences, factored,
+    /// and used as the preconditioner. Without this, the solver looks for a structure by itself.
+    pub fn set_structure(&mut self, structure: Structure) -> Result<&mut Self> {
+        let space = &self.problem.model.space;
+        space.sharing.together(|| structure.require_fit(space.len))?;
+        self.linear()?.preconditioner.declare(structure);
+        Ok(self)
     }
 
-    fn require_stiff(&self) -> Result<()> {
-        let is_stiff = self.settings.method == Method::Stiff;
-        require(
-            is_stiff,
-            "the solver",
-            "non-stiff",
-            "a stiff one, since this is an option of GMRES",
-        )
+    /// The structure in use, whether it was declared or found.
+    pub fn structure(&self) -> Option<Structure> {
+        self.problem.linear.preconditioner.structure()
     }
 
-    pub(super) fn require_like_state(&self, vector: &NVectorRef<Real>) -> Result<()> {
-        let (expected, found) = (self.state().len(), vector.len());
-        if vector.context() != self.state().context() {
-            Err(Error::ContextMismatch.into())
-        } else if expected != found {
-            Err(Error::LengthMismatch { expected, found }.into())
-        } else {
-            Ok(())
-        }
+    /// Sets the most vectors in GMRES' basis, which grows only as far as a solve needs. With a full
+    /// basis, GMRES restarts. The default is 40.
+    pub fn set_krylov_dimension(&mut self, dimension: u16) -> Result<&mut Self> {
+        require((1..=1000).contains(&dimension), "the Krylov dimension", dimension, "1 to 1000")?;
+        self.linear()?.basis = dimension.into();
+        Ok(self)
+    }
+
+    /// Gives the solver `product(t, y, v, jv)`, which sets `jv` to the Jacobian at `(t, y)` times
+    /// `v`, in place of differences of the right-hand side. `jv` starts as zero.
+    pub fn set_jacobian_product(
+        &mut self,
+        product: impl FnMut(
+            Real,
+            &NVectorRef<Real>,
+            &NVectorRef<Real>,
+            &mut NVectorRef<Real>,
+        ) -> Result<(), Interrupt>
+        + 'a,
+    ) -> Result<&mut Self> {
+        self.linear()?.products.exact = Some(Box::new(product));
+        Ok(self)
+    }
+
+    /// Gives the solver `solve(system, r, z)`, which sets `z` to an approximate solution of
+    /// `(I - γ J) z = r`. `z` starts as zero. It replaces a declared structure.
+    pub fn set_preconditioner(
+        &mut self,
+        mut solve: impl FnMut(
+            NewtonSystem,
+            &NVectorRef<Real>,
+            &mut NVectorRef<Real>,
+        ) -> Result<(), Interrupt>
+        + 'a,
+    ) -> Result<&mut Self> {
+        self.set_preconditioner_with_setup(|_| Ok(()), move |(), system, r, z| solve(system, r, z))
+    }
+
+    /// Like [`Self::set_preconditioner`], with costly work done in `setup(system)`, whose latest
+    /// result `solve` gets first. It is called again when `γ` has changed by much, or when the
+    /// solves have grown slow.
+    pub fn set_preconditioner_with_setup<P: 'a>(
+        &mut self,
+        setup: impl FnMut(NewtonSystem) -> Result<P, Interrupt> + 'a,
+        solve: impl FnMut(
+            &mut P,
+            NewtonSystem,
+            &NVectorRef<Real>,
+            &mut NVectorRef<Real>,
+        ) -> Result<(), Interrupt>
+        + 'a,
+    ) -> Result<&mut Self> {
+        let callbacks = Callbacks { setup, solve, prepared: None };
+        self.linear()?.preconditioner.entrust(Box::new(callbacks));
+        Ok(self)
+    }
+
+    fn linear(&mut self) -> Result<&mut LinearSolver<'a>> {
+        let expected = "an implicit one, since this is an option of the linear solves";
+        require(self.method.is_implicit(), "the solver", self.method.name(), expected)?;
+        Ok(&mut self.problem.linear)
     }
 }

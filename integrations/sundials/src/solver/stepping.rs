@@ -1,29 +1,24 @@
 //! The solver, and its loop over steps.
-//!
-//! After a failure SUNDIALS' time and output may be those of a trial stage, so the solver keeps its
-//! own copy of each accepted state. That copy is queued, and mostly replaced before it is made.
 
 use std::fmt;
-use std::panic::resume_unwind;
-use std::rc::Rc;
 
 use warpvec::{NVector, NVectorRef};
 
-use super::callbacks::{Abort, Callbacks};
+use super::control::Control;
 use super::error::{Result, require};
-use super::integrator::Integrator;
-use super::settings::{Method, Settings};
-use super::{Interrupt, SolveError, Statistics, first_step};
-use crate::nvector::Real;
+use super::events::Events;
+use super::linear::LinearSolver;
+use super::methods::{Bdf, Dae, Goal, Imex, Method, Run, Tsitouras};
+use super::model::{Model, Rhs};
+use super::space::Space;
+use super::time::{Direction, Instant};
+use super::{Interrupt, Owned, Problem, SolveError, State, Statistics, Vector};
+use crate::Real;
 
-/// How often one non-stiff step is retried, and by how much it shrinks each time. Both are CVODE's.
-const MAX_RETRIES: u32 = 10;
-const RETRY_SHRINK: Real = 0.25;
+/// Steps too short to change the rounded time still count, but so many in a row lead nowhere.
+const MAX_IDLE_STEPS: u32 = 1000;
 
-/// A few steps too short to change the time can still get past a sharp turn.
-const MAX_IDLE_STEPS: u32 = 50;
-
-/// Solves `y' = f(t, y)` forward in time, on the back end of its initial state.
+/// Solves `y' = f(t, y)` on the back end of its initial state.
 ///
 /// ```
 /// use warpvec::{Context, NVector};
@@ -38,41 +33,76 @@ const MAX_IDLE_STEPS: u32 = 50;
 /// ```
 ///
 /// The closure `rhs(t, y, dy)` sets `dy = f(t, y)`. `dy` starts as zero, so what it leaves unwritten
-/// stays fixed. Its operations join the queue, and fuse with the integrator's.
+/// stays fixed. Its operations join the queue, and fuse with the method's.
+///
+/// If the state is distributed, closures and results have this rank's part, and every rank must
+/// make the same calls.
 pub struct Solver<'a> {
-    pub(super) settings: Settings,
-    pub(super) callbacks: Rc<Callbacks<'a>>,
-    time: Real,
-    state: NVector<Real>,
-    /// Made when a step needs it.
-    integrator: Option<Integrator<'a>>,
-    /// The steps, and the counts of earlier integrators.
-    tally: Statistics,
+    pub(super) problem: Problem<'a>,
+    pub(super) method: Box<dyn Method>,
+    pub(super) max_steps: u64,
+    pub(super) max_step_size: Real,
+    pub(super) now: Instant,
+    pub(super) state: Owned,
+    /// The method's history. A step makes it if there is none, and a failure discards it.
+    pub(super) run: Option<Box<dyn Run>>,
+    /// Where the last step began, if there is a run.
+    pub(super) step_start: Instant,
+    /// Whether the next step must start a new run from the state.
+    pub(super) run_is_over: bool,
+    /// Whether the state is known to satisfy a DAE's constraints.
+    pub(super) is_consistent: bool,
+    idle_steps: u32,
+    pub(super) events: Events<'a>,
 }
 
 impl<'a> Solver<'a> {
-    /// A solver for stiff problems, from a copy of `y0` at `t0`: CVODE's BDF of order 1 to 5, with
-    /// Newton's method and matrix-free GMRES.
+    /// A solver for stiff problems, from a copy of `y0` at `t0`: CVODE's BDF of order 1 to 5.
     pub fn stiff(
         t0: Real,
-        y0: &NVectorRef<Real>,
+        y0: &(impl State + ?Sized),
         rhs: impl FnMut(Real, &NVectorRef<Real>, &mut NVectorRef<Real>) -> Result<(), Interrupt> + 'a,
     ) -> Result<Self> {
-        Self::new(Method::Stiff, t0, y0, Callbacks::new(Box::new(rhs)))
+        Self::new(t0, y0, Box::new(rhs), None, |_| Ok(Bdf))
     }
 
-    /// A solver for non-stiff problems, from a copy of `y0` at `t0`: ERKStep with
-    /// Tsitouras' 5(4) Runge-Kutta pair.
+    /// A solver for non-stiff problems, from a copy of `y0` at `t0`: Tsitouras' 5(4) Runge-Kutta
+    /// pair.
     pub fn non_stiff(
         t0: Real,
-        y0: &NVectorRef<Real>,
+        y0: &(impl State + ?Sized),
         rhs: impl FnMut(Real, &NVectorRef<Real>, &mut NVectorRef<Real>) -> Result<(), Interrupt> + 'a,
     ) -> Result<Self> {
-        Self::new(Method::NonStiff, t0, y0, Callbacks::new(Box::new(rhs)))
+        Self::new(t0, y0, Box::new(rhs), None, |_| Ok(Tsitouras))
     }
 
-    /// Integrates to exactly `end`, and returns the state there. The closure is not called at a
-    /// later time.
+    /// A solver for `y' = explicit(t, y) + implicit(t, y)`, of which only the second part is stiff:
+    /// ARKStep's additive Runge-Kutta pair of order 4. The Jacobian is that of `implicit` alone.
+    pub fn imex(
+        t0: Real,
+        y0: &(impl State + ?Sized),
+        explicit: impl FnMut(Real, &NVectorRef<Real>, &mut NVectorRef<Real>) -> Result<(), Interrupt>
+        + 'a,
+        implicit: impl FnMut(Real, &NVectorRef<Real>, &mut NVectorRef<Real>) -> Result<(), Interrupt>
+        + 'a,
+    ) -> Result<Self> {
+        Self::new(t0, y0, Box::new(implicit), Some(Box::new(explicit)), |_| Ok(Imex))
+    }
+
+    /// A solver for `massᵢ yᵢ' = fᵢ(t, y)`, by IDA's BDF. Where the mass is zero, `fᵢ = 0` is a
+    /// constraint, and the constraints must determine those components: the index is 1.
+    ///
+    /// Their values in `y0` are only a guess; see [`Self::make_consistent`].
+    pub fn dae(
+        t0: Real,
+        y0: &(impl State + ?Sized),
+        mass: &NVectorRef<Real>,
+        rhs: impl FnMut(Real, &NVectorRef<Real>, &mut NVectorRef<Real>) -> Result<(), Interrupt> + 'a,
+    ) -> Result<Self> {
+        Self::new(t0, y0, Box::new(rhs), None, |space| Dae::new(space, mass))
+    }
+
+    /// Integrates to exactly `end`, and returns the state there. No closure is called beyond `end`.
     ///
     /// After an error, [`Self::time`] and [`Self::state`] are those of the last accepted step, and
     /// another call goes on from there.
@@ -80,29 +110,20 @@ impl<'a> Solver<'a> {
     /// # Panics
     /// If a closure does. Its panic is carried round SUNDIALS, and leaves the solver as an error does.
     pub fn advance_to(&mut self, end: Real) -> Result<&NVectorRef<Real>> {
-        let is_ahead = end.is_finite() && (end >= self.time || self.is_at(end));
-        require(is_ahead, "the end time", end, "a finite time, no earlier than the solver's")?;
-        let (mut steps, mut idle_steps) = (0, 0);
-        while !self.is_at(end) {
-            let time = self.time;
-            if steps == self.settings.max_steps {
-                return Err(SolveError::TooManySteps { steps, time });
-            }
-            if idle_steps == MAX_IDLE_STEPS {
-                self.start_afresh();
-                return Err(SolveError::Stalled { time });
-            }
-            self.step(end)?;
-            steps += 1;
-            idle_steps = if self.is_at(time) { idle_steps + 1 } else { 0 };
-        }
-        self.time = end;
+        self.solve_at(&[end], |_, _| Ok(()))?;
+        Ok(&self.state)
+    }
+
+    /// Solves a DAE's constraints for the components without mass, and returns the state. The first
+    /// step after a start or a restart does this too. Other solvers' states are left as they are.
+    pub fn make_consistent(&mut self) -> Result<&NVectorRef<Real>> {
+        self.together(Self::require_consistency)?;
         Ok(&self.state)
     }
 
     /// The time that has been reached.
     pub fn time(&self) -> Real {
-        self.time
+        self.now.rounded
     }
 
     /// The solution at [`Self::time`].
@@ -115,102 +136,130 @@ impl<'a> Solver<'a> {
         self.state
     }
 
-    /// Goes on from a copy of `y` at `t`, as after an impulse. Options and statistics are kept.
+    /// Goes on from a copy of `y` at `t`, as after an impulse. Options, events and statistics are
+    /// kept.
     pub fn restart(&mut self, t: Real, y: &NVectorRef<Real>) -> Result<()> {
-        require_start(t, y)?;
-        self.require_like_state(y)?;
-        self.state.copy_from(y)?;
-        self.start_afresh().time = t;
+        let state = self.together(|this| {
+            require_start(&this.problem.model.space, t, y)?;
+            this.admit(y)
+        })?;
+        (self.now, self.state) = (Instant::at(t), state);
+        self.forget_history();
         Ok(())
     }
 
     /// The work done so far.
     pub fn statistics(&self) -> Statistics {
-        let current = self.integrator.as_ref().map(Integrator::statistics).unwrap_or_default();
-        self.tally + current + *self.callbacks.calls.borrow()
+        self.problem.model.statistics
     }
 
-    fn new(
-        method: Method,
+    fn new<M: Method + 'static>(
         t0: Real,
-        y0: &NVectorRef<Real>,
-        callbacks: Callbacks<'a>,
+        y0: &(impl State + ?Sized),
+        main: Rhs<'a>,
+        explicit: Option<Rhs<'a>>,
+        method: impl FnOnce(&Space) -> Result<M>,
     ) -> Result<Self> {
-        require_start(t0, y0)?;
+        let (y0, sharing) = y0.parts();
+        let space = Space::of(y0, sharing);
+        let (method, state) = space.sharing.together(|| {
+            require_start(&space, t0, y0)?;
+            Ok((method(&space)?, y0.try_clone()?))
+        })?;
+        let (statistics, direction) = (Statistics::default(), Direction::Forward);
         Ok(Self {
-            settings: Settings::new(method),
-            callbacks: Rc::new(callbacks),
-            time: t0,
-            state: y0.try_clone()?,
-            integrator: None,
-            tally: Statistics::default(),
+            problem: Problem {
+                model: Model { main, explicit, space, statistics, direction, horizon: t0 },
+                control: Control::default(),
+                linear: LinearSolver::default(),
+            },
+            method: Box::new(method),
+            max_steps: 100_000,
+            max_step_size: Real::INFINITY,
+            now: Instant::at(t0),
+            state,
+            run: None,
+            step_start: Instant::at(t0),
+            run_is_over: false,
+            is_consistent: false,
+            idle_steps: 0,
+            events: Events::default(),
         })
     }
 
-    /// Drops the integrator, and with it the history of steps.
-    pub(super) fn start_afresh(&mut self) -> &mut Self {
-        if let Some(integrator) = self.integrator.take() {
-            self.tally = self.tally + integrator.statistics();
+    /// Runs `work` so that a failure on one rank is a failure on all.
+    pub(super) fn together<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        self.problem.model.space.sharing.clone().together(|| work(self))
+    }
+
+    /// A copy of `y`, if its signs are allowed.
+    pub(super) fn admit(&self, y: &Vector) -> Result<Owned> {
+        let Problem { model, control, .. } = &self.problem;
+        let mut copy = model.space.combine(&[1.0], [y])?;
+        if let Some(repair) = control.enforce_signs(&mut copy)? {
+            let excess = model.space.max_norm(&repair)?;
+            require(excess == 0.0, "a component", "of a forbidden sign", "the signs that are set")?;
         }
-        self
+        Ok(copy)
     }
 
-    /// Whether only rounding lies between the present time and `time`.
-    fn is_at(&self, time: Real) -> bool {
-        (time - self.time).abs() <= 4.0 * Real::EPSILON * time.abs()
+    /// For a state or a time that the last step did not lead to.
+    pub(super) fn forget_history(&mut self) {
+        (self.run, self.idle_steps, self.is_consistent) = (None, 0, false);
+        self.events.forget();
     }
 
-    /// Takes one step. CVODE retries on its own, but ERKStep gives up, and is started again.
-    fn step(&mut self, end: Real) -> Result<()> {
-        let (mut first_step, mut retries) = (None, 0);
-        loop {
-            let Err(error) = self.attempt(end, first_step) else { return Ok(()) };
-            self.start_afresh();
-            match self.callbacks.abort.take() {
-                Some(Abort::Panic(panic)) => resume_unwind(panic),
-                Some(Abort::Error(error)) => return Err(error),
-                None => {}
-            }
-            let may_retry = self.settings.method == Method::NonStiff && retries < MAX_RETRIES;
-            match self.callbacks.retry_time.take().filter(|&time| may_retry && time > self.time) {
-                Some(time) => first_step = Some((time - self.time) * RETRY_SHRINK),
-                None => return Err(error),
-            }
-            retries += 1;
+    pub(super) fn require_consistency(&mut self) -> Result<()> {
+        if !self.is_consistent {
+            self.problem.model.horizon = self.time();
+            self.method.make_consistent(&mut self.problem, self.now, &mut self.state)?;
+            self.is_consistent = true;
         }
+        Ok(())
     }
 
-    fn attempt(&mut self, end: Real, mut first_step: Option<Real>) -> Result<()> {
-        let integrator = match &mut self.integrator {
-            Some(integrator) => integrator,
-            vacant => {
-                let start = (self.time, &*self.state);
-                if first_step.is_none() && self.settings.method == Method::NonStiff {
-                    first_step = first_step::estimate(&self.settings, &self.callbacks, start, end)?;
-                }
-                vacant.insert(Integrator::new(
-                    &self.settings,
-                    self.callbacks.clone(),
-                    start,
-                    first_step,
-                )?)
-            }
+    /// How far `time` lies ahead, in the solver's direction.
+    pub(super) fn distance_to(&self, time: Instant) -> Real {
+        time.since(self.now) * self.problem.model.direction.sign()
+    }
+
+    /// Takes one step towards `end`, and ends it at the first event that stops or changes the
+    /// state. `wanted` is the nearest time at which the step may be interpolated.
+    pub(super) fn take_step(&mut self, end: Real, wanted: Option<Instant>) -> Result<()> {
+        // Out of the solver meanwhile, so that an error or a panic discards it.
+        let run = self.run.take().filter(|_| !self.run_is_over);
+        if self.idle_steps >= MAX_IDLE_STEPS {
+            self.idle_steps = 0;
+            return Err(SolveError::Stalled { time: self.time() });
+        }
+        self.require_consistency()?;
+        self.problem.model.horizon = end;
+        let goal = Goal {
+            end: Instant::at(end),
+            max_step: self.max_step_size,
+            wanted: if self.events.is_empty() { wanted } else { Some(self.now) },
         };
-        let (time, state) = integrator.step(end)?;
-        if self.callbacks.abort.borrow().is_some() {
-            return Err(SolveError::Interface("the integrator ignored a closure's failure".into()));
-        }
-        self.state.copy_from(state)?;
-        self.time = time;
-        self.tally.steps += 1;
+        let mut run = match run {
+            Some(run) => run,
+            None => self.method.start(&mut self.problem, self.now, &self.state, goal)?,
+        };
+        let start = self.now;
+        let mut step = run.step(&mut self.problem, start, &self.state, goal)?;
+        self.events.examine(&mut self.problem, &mut *run, (start, &self.state), &mut step)?;
+
+        self.idle_steps = if step.end.rounded == start.rounded { self.idle_steps + 1 } else { 0 };
+        self.problem.model.statistics.steps += 1;
+        (self.step_start, self.now, self.state) = (start, step.end, step.state);
+        (self.run, self.run_is_over) = (Some(run), step.ends_run);
         Ok(())
     }
 }
 
-fn require_start(t: Real, y: &NVectorRef<Real>) -> Result<()> {
+pub(super) fn require_start(space: &Space, t: Real, y: &Vector) -> Result<()> {
     require(t.is_finite(), "the initial time", t, "a finite number")?;
-    require(!y.is_empty(), "the initial state", "empty", "one element or more")?;
-    let greatest = y.max_norm()?;
+    require(space.total_len > 0, "the initial state", "empty", "one element or more")?;
+    space.require_member(y)?;
+    let greatest = space.max_norm(y)?;
     require(greatest.is_finite(), "an initial value", greatest, "a finite number")
 }
 
@@ -218,8 +267,8 @@ impl fmt::Debug for Solver<'_> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter
             .debug_struct("Solver")
-            .field("settings", &self.settings)
-            .field("time", &self.time)
+            .field("method", &self.method.name())
+            .field("time", &self.time())
             .field("statistics", &self.statistics())
             .finish_non_exhaustive()
     }

@@ -1,8 +1,14 @@
 //! The Rust solvers, on each back end.
 
 mod accuracy;
+mod diffusion;
+mod events;
 mod failures;
+mod kinetics;
+mod methods;
 mod problems;
+mod structures;
+mod time;
 
 use std::process::ExitCode;
 
@@ -14,6 +20,11 @@ use warpvec::{Context, Queueing};
 type Case = (&'static str, fn(&Context, Method) -> Result<()>, &'static [Method]);
 type Open = fn() -> warpvec::Result<Context>;
 
+const ALL: &[Method] = &[Method::Stiff, Method::NonStiff, Method::Imex, Method::Dae];
+const IMPLICIT: &[Method] = &[Method::Stiff, Method::Imex, Method::Dae];
+const BDF: &[Method] = &[Method::Stiff, Method::Dae];
+const IMEX: &[Method] = &[Method::Imex];
+const DAE: &[Method] = &[Method::Dae];
 const BOTH: &[Method] = &[Method::Stiff, Method::NonStiff];
 const STIFF: &[Method] = &[Method::Stiff];
 const NON_STIFF: &[Method] = &[Method::NonStiff];
@@ -25,25 +36,59 @@ macro_rules! cases {
 }
 
 const CASES: &[Case] = cases![
-    accuracy::errors_shrink_with_the_tolerance for BOTH,
+    accuracy::errors_shrink_with_the_tolerance for ALL,
     accuracy::a_smooth_problem_takes_few_steps for NON_STIFF,
-    accuracy::robertson_matches_published_values for STIFF,
-    accuracy::vector_tolerances_guard_small_components for BOTH,
-    accuracy::a_stencil_agrees_with_the_cpu_and_the_exact_solution for BOTH,
+    accuracy::robertson_matches_published_values for BDF,
+    accuracy::vector_tolerances_guard_small_components for ALL,
+    accuracy::a_stencil_agrees_with_the_cpu_and_the_exact_solution for ALL,
     accuracy::a_preconditioner_saves_iterations for STIFF,
-    accuracy::unwritten_rates_are_zero for BOTH,
-    accuracy::steps_respect_their_bounds for BOTH,
-    accuracy::a_restart_takes_a_new_state for BOTH,
+    accuracy::unwritten_rates_are_zero for ALL,
+    accuracy::steps_respect_their_bounds for ALL,
+    accuracy::a_restart_takes_a_new_state for ALL,
     accuracy::the_closure_fuses_with_the_integrator for BOTH,
-    failures::a_closures_error_comes_back for BOTH,
-    failures::a_panic_comes_back for BOTH,
-    failures::a_preconditioner_can_fail for STIFF,
-    failures::a_retry_shortens_the_step for BOTH,
-    failures::endless_retries_stop for BOTH,
-    failures::nan_and_blow_up_stop for BOTH,
-    failures::sundials_gives_its_reason for BOTH,
-    failures::the_step_limit_pauses for BOTH,
-    failures::bad_input_changes_nothing for BOTH,
+    failures::a_closures_error_comes_back for ALL,
+    failures::a_panic_comes_back for ALL,
+    failures::a_preconditioner_can_fail for IMPLICIT,
+    failures::a_retry_shortens_the_step for ALL,
+    failures::endless_retries_stop for ALL,
+    failures::nan_and_blow_up_stop for ALL,
+    failures::sundials_gives_its_reason for ALL,
+    failures::the_step_limit_pauses for ALL,
+    failures::bad_input_changes_nothing for ALL,
+    diffusion::heat_follows_the_tolerance_on_every_grid for STIFF,
+    diffusion::reaction_diffusion_follows_the_tolerance_on_every_grid for STIFF,
+    diffusion::a_nonlinear_front_converges_with_the_grid for BDF,
+    diffusion::the_manuals_heat_program_is_right_at_fifty_times_its_size for STIFF,
+    diffusion::a_sine_on_a_fine_line_decays for STIFF,
+    diffusion::a_wrong_preconditioner_costs_only_time for STIFF,
+    events::a_ball_bounces_at_the_exact_times for ALL,
+    events::reports_cost_no_steps for ALL,
+    events::a_stop_can_be_resumed_in_either_direction for ALL,
+    kinetics::classic_problems_follow_the_tolerance for BDF,
+    kinetics::robertson_is_right_at_late_times for STIFF,
+    kinetics::cells_at_many_speeds_are_right for STIFF,
+    kinetics::closures_that_need_signs_get_a_jacobian for STIFF,
+    kinetics::signs_keep_robertson_bounded for BDF,
+    methods::imex_solves_a_brusselator_on_every_grid for IMEX,
+    methods::robertson_as_a_dae_follows_the_tolerance for DAE,
+    methods::an_elliptic_constraint_holds_on_every_grid for DAE,
+    methods::an_impossible_constraint_is_an_error for DAE,
+    methods::bratus_problem_converges_with_the_grid for STIFF,
+    structures::blocks_are_declared_or_found_in_either_layout for STIFF,
+    structures::declared_bands_make_solves_direct for BDF,
+    structures::a_product_and_a_setup_are_used for BDF,
+    structures::a_basis_of_one_vector_is_slow_and_right for STIFF,
+    time::a_distant_origin_loses_no_digits for ALL,
+    time::any_unit_of_time_gives_the_same_answer for ALL,
+    time::an_equilibrium_holds_for_ever for STIFF,
+    time::an_overflow_is_an_error for ALL,
+    time::a_late_jump_is_passed for ALL,
+    time::setters_do_not_restart_the_method for ALL,
+    time::outputs_cost_no_steps for ALL,
+    time::single_steps_can_be_interpolated for ALL,
+    time::time_can_run_backward for ALL,
+    time::the_largest_error_ignores_idle_components for ALL,
+    time::signs_hold_at_and_between_steps for ALL,
 ];
 
 fn queued_cpu() -> warpvec::Result<Context> {

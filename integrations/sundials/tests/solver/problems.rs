@@ -1,5 +1,8 @@
 //! Problems that several tests solve.
 
+use std::cell::RefCell;
+use std::rc::Rc;
+
 use anyhow::Result;
 use warpvec::{Context, NVector, NVectorRef};
 use warpvec_sundials::{Interrupt, Solver};
@@ -11,6 +14,10 @@ pub type Outcome = Result<(), Interrupt>;
 pub enum Method {
     Stiff,
     NonStiff,
+    /// With half of the right-hand side in each term.
+    Imex,
+    /// With every mass 1.
+    Dae,
 }
 
 impl Method {
@@ -21,11 +28,40 @@ impl Method {
         y0: &[f64],
         rhs: impl FnMut(f64, &Vector, &mut Vector) -> Outcome + 'a,
     ) -> Result<Solver<'a>> {
+        self.solver_at(ctx, 0.0, y0, rhs)
+    }
+
+    pub fn solver_at<'a>(
+        self,
+        ctx: &Context,
+        t0: f64,
+        y0: &[f64],
+        rhs: impl FnMut(f64, &Vector, &mut Vector) -> Outcome + 'a,
+    ) -> Result<Solver<'a>> {
         let y0 = NVector::from_slice(ctx, y0)?;
         Ok(match self {
-            Self::Stiff => Solver::stiff(0.0, &y0, rhs),
-            Self::NonStiff => Solver::non_stiff(0.0, &y0, rhs),
+            Self::Stiff => Solver::stiff(t0, &y0, rhs),
+            Self::NonStiff => Solver::non_stiff(t0, &y0, rhs),
+            Self::Imex => {
+                let rhs = Rc::new(RefCell::new(rhs));
+                let half = move |t, y: &Vector, dy: &mut Vector| {
+                    rhs.borrow_mut()(t, y, dy)?;
+                    Ok(dy.scale(0.5)?)
+                };
+                Solver::imex(t0, &y0, half.clone(), half)
+            }
+            Self::Dae => Solver::dae(t0, &y0, &(&y0 * 0.0 + 1.0).eval()?, rhs),
         }?)
+    }
+}
+
+/// A right-hand side that works on slices, and not on the time.
+pub fn on_host(
+    rates: impl Fn(&[f64], &mut [f64]),
+) -> impl Fn(f64, &Vector, &mut Vector) -> Outcome {
+    move |_t, y, dy| {
+        rates(&y.host_read()?, &mut dy.host_read_write()?);
+        Ok(())
     }
 }
 

@@ -1,0 +1,1 @@
+//! Solvers on a vector that is distributed over MPI ranks.
