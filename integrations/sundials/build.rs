@@ -21,7 +21,7 @@ fn compile_glue() {
     let joined = join_paths(includes.clone()).expect("the include paths hold no separator");
     println!("cargo::metadata=include={}", joined.display());
     cc::Build::new()
-        .files(["glue/nvector_warpvec.c", "glue/solver.c"])
+        .files(["glue/nvector_warpvec.c", "glue/solver.c", "glue/sunlinsol_warpvec.c"])
         .includes(includes)
         .compile("warpvec_glue");
 }

@@ -7,7 +7,7 @@ use mpi::collective::SystemOperation;
 use warpvec::Real;
 
 use crate::ranks::Local;
-use crate::{DistributedVector, Result};
+use crate::{DistributedVector, Ranks, Result};
 
 /// Turns a float's bits into an integer of the same order, and back.
 fn flip_negative(bits: i64) -> i64 {
@@ -27,6 +27,15 @@ fn from_key(key: i64) -> Option<f64> {
         i64::MIN => None,
         i64::MAX => Some(f64::NAN),
         _ => Some(f64::from_bits(flip_negative(key).cast_unsigned())),
+    }
+}
+
+impl Ranks {
+    /// Collective. The greatest of the ranks' numbers at each place of a list; NaN if any is.
+    pub fn max_each(&self, values: &[f64]) -> Result<Vec<f64>> {
+        let keys = values.iter().map(|&value| to_key(Some(value))).collect();
+        let keys = self.all_reduce(SystemOperation::max(), values.len(), Ok(keys))?;
+        Ok(keys.into_iter().filter_map(from_key).collect())
     }
 }
 

@@ -20,11 +20,13 @@
 
 mod extremes;
 mod norms;
+mod part;
 mod ranks;
 mod sums;
 mod vector;
 
 pub use mpi;
+pub use part::Part;
 pub use ranks::{Error, Ranks, Result};
 pub use vector::DistributedVector;
 

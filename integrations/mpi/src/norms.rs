@@ -41,6 +41,11 @@ fn root(&[large, middling, small]: &[f64; 3]) -> f64 {
 }
 
 impl Ranks {
+    /// Collective. `√Σ value²` over the ranks at each place of a list, with no overflow.
+    pub fn hypot_each(&self, values: &[f64]) -> Result<Vec<f64>> {
+        self.roots(values.len(), Ok(values.to_vec()))
+    }
+
     /// `√Σ share²` over the ranks, for each of `count` shares.
     fn roots<T: Real>(&self, count: usize, shares: Local<Vec<f64>>) -> Result<Vec<T>> {
         let squares = shares.map(|shares| shares.into_iter().flat_map(scaled_squares).collect());

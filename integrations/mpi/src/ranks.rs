@@ -1,6 +1,6 @@
 //! The ranks that share vectors, and how they come to agree on a result or an error.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::fmt::{self, Display};
 use std::rc::Rc;
 
@@ -28,6 +28,7 @@ pub(crate) type Local<T> = Result<T, Box<dyn std::error::Error>>;
 struct Shared {
     communicator: SimpleCommunicator,
     failure: RefCell<Option<String>>,
+    blamed: Cell<Option<mpi::Rank>>,
 }
 
 /// A communicator, and the failure that this rank has to report on it. Clones are handles to one.
@@ -37,7 +38,7 @@ pub struct Ranks(Rc<Shared>);
 impl Ranks {
     /// The ranks of `communicator`. Drop them, and their vectors, before MPI is finalized.
     pub fn new(communicator: SimpleCommunicator) -> Self {
-        Self(Rc::new(Shared { communicator, failure: RefCell::default() }))
+        Self(Rc::new(Shared { communicator, failure: RefCell::default(), blamed: Cell::default() }))
     }
 
     /// The communicator, for this rank's number and for messages of your own.
@@ -73,6 +74,17 @@ impl Ranks {
         self.0.failure.take();
     }
 
+    /// The rank that the latest collective call named in its error, if it returned one. Code that
+    /// meets an error of unknown origin can tell from this whether the others know of it.
+    pub fn blamed(&self) -> Option<mpi::Rank> {
+        self.0.blamed.get()
+    }
+
+    /// Makes [`Self::blamed`] give `None` until a collective call fails again.
+    pub fn forget_blame(&self) {
+        self.0.blamed.set(None);
+    }
+
     /// Combines `count` numbers from each rank. One more, at the end, says whether any rank failed;
     /// only then does more communication follow.
     pub(crate) fn all_reduce<N: Equivalence + Copy + PartialEq + From<u8>>(
@@ -81,6 +93,7 @@ impl Ranks {
         count: usize,
         local: Local<Vec<N>>,
     ) -> Result<Vec<N>> {
+        self.forget_blame();
         let recorded = self.0.failure.borrow().clone();
         let (mut sent, failure) = match local {
             Ok(numbers) => (numbers, recorded),
@@ -104,7 +117,11 @@ impl Ranks {
         let (root, mut len) = (communicator.process_at_rank(rank), cause.len());
         root.broadcast_into(&mut len);
         cause.resize(len, 0);
-        root.broadcast_into(&mut cause[..]);
+        // An empty vector's pointer is what Open MPI takes for `MPI_IN_PLACE`.
+        if len > 0 {
+            root.broadcast_into(&mut cause[..]);
+        }
+        self.0.blamed.set(Some(rank));
         Error { rank, cause: String::from_utf8_lossy(&cause).into_owned() }
     }
 }

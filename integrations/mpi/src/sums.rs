@@ -7,6 +7,11 @@ use crate::ranks::Local;
 use crate::{DistributedVector, Ranks, Result};
 
 impl Ranks {
+    /// Collective. The sum of the ranks' numbers at each place of a list.
+    pub fn sum_each(&self, values: &[f64]) -> Result<Vec<f64>> {
+        self.sum(values.len(), Ok(values.to_vec()))
+    }
+
     pub(crate) fn sum(&self, count: usize, local: Local<Vec<f64>>) -> Result<Vec<f64>> {
         let mut sums = self.all_reduce(SystemOperation::sum(), count, local)?;
         // Which of two NaNs survives an addition depends on their order, which differs by rank.
@@ -78,7 +83,7 @@ impl<T: Real> DistributedVector<T> {
         test: impl FnOnce(&mut NVectorRef<T>, &Ranks) -> Local<bool>,
     ) -> Result<bool> {
         let ranks = self.ranks().clone();
-        let objections = test(&mut self.local, &ranks).map(|holds| vec![f64::from(!holds)]);
+        let objections = test(&mut self.local.vector, &ranks).map(|holds| vec![f64::from(!holds)]);
         Ok(ranks.sum(1, objections)?[0] == 0.0)
     }
 }

@@ -5,7 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use warpvec::{NVector, NVectorRef, Real};
 
 use crate::ranks::Local;
-use crate::{Ranks, Result};
+use crate::{Part, Ranks, Result};
 
 /// A vector of which each rank holds a part.
 ///
@@ -20,9 +20,7 @@ use crate::{Ranks, Result};
 /// ```
 #[derive(Debug)]
 pub struct DistributedVector<T: Real = f64> {
-    ranks: Ranks,
-    pub(crate) local: NVector<T>,
-    global_len: u64,
+    pub(crate) local: Part<T>,
 }
 
 impl<T: Real> DistributedVector<T> {
@@ -31,33 +29,33 @@ impl<T: Real> DistributedVector<T> {
     pub fn new(ranks: &Ranks, local: warpvec::Result<NVector<T>>) -> Result<Self> {
         let len = local.as_ref().map(|local| vec![local.len() as f64]).map_err(Clone::clone);
         let global_len = ranks.sum(1, len.map_err(Into::into))?[0] as u64;
-        let local = local.expect("a rank without a part fails the all-reduce");
-        Ok(Self { ranks: ranks.clone(), local, global_len })
+        let vector = local.expect("a rank without a part fails the all-reduce");
+        Ok(Self { local: Part { vector, ranks: ranks.clone(), global_len } })
     }
 
     /// A new vector with the same elements.
     pub fn try_clone(&self) -> Result<Self> {
-        Self::new(&self.ranks, self.local.try_clone())
+        Self::new(&self.local.ranks, self.local.try_clone())
     }
 
     /// The number of elements on all ranks together.
     pub fn global_len(&self) -> u64 {
-        self.global_len
+        self.local.global_len
     }
 
     /// The ranks that hold the vector.
     pub fn ranks(&self) -> &Ranks {
-        &self.ranks
+        &self.local.ranks
     }
 
     /// This rank's part, to read. Its reductions cover this rank only.
-    pub fn local(&self) -> &NVectorRef<T> {
+    pub fn local(&self) -> &Part<T> {
         &self.local
     }
 
     /// Gives up this rank's part.
     pub fn into_local(self) -> NVector<T> {
-        self.local
+        self.local.vector
     }
 
     /// Changes this rank's part, with no communication: `y.update(|y| y.axpy(2.0, x.local()))`.
@@ -65,20 +63,20 @@ impl<T: Real> DistributedVector<T> {
     /// An error or a panic in `change` is recorded as by [`Ranks::fail`], and this rank carries on
     /// to the next collective call, which returns it everywhere.
     pub fn update(&mut self, change: impl FnOnce(&mut NVectorRef<T>) -> warpvec::Result<()>) {
-        match catch_unwind(AssertUnwindSafe(|| change(&mut self.local))) {
+        match catch_unwind(AssertUnwindSafe(|| change(&mut self.local.vector))) {
             Ok(Ok(())) => {}
-            Ok(Err(error)) => self.ranks.fail(error),
+            Ok(Err(error)) => self.local.ranks.fail(error),
             Err(panic) => {
                 let formatted = panic.downcast_ref::<String>().map(String::as_str);
                 let message = formatted.or(panic.downcast_ref::<&str>().copied());
-                self.ranks.fail(message.unwrap_or("an update panicked"));
+                self.local.ranks.fail(message.unwrap_or("an update panicked"));
             }
         }
     }
 
     /// This rank's part, as an operand of a reduction over `ranks`.
     pub(crate) fn part_on(&self, ranks: &Ranks) -> Local<&NVectorRef<T>> {
-        if self.ranks == *ranks {
+        if self.local.ranks == *ranks {
             Ok(&self.local)
         } else {
             Err("the operands belong to different sets of ranks".into())

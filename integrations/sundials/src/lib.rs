@@ -3,7 +3,6 @@
 //! With the default feature `solver`, `Solver` integrates ODEs from safe Rust. CMake builds
 //! the `N_Vector` alone into the C library `libwarpvec_sundials`.
 
-#[cfg(feature = "solver")]
 mod krylov;
 #[cfg_attr(not(feature = "solver"), expect(dead_code, reason = "the solvers use the rest"))]
 mod nvector;

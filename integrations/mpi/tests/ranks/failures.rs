@@ -53,6 +53,10 @@ pub fn reach_every_rank(job: &Job) -> Outcome {
     assert_failed(x.dot(&stranger), 0, "different sets of ranks");
     assert_failed(DistributedVector::wrms_norms(&[&x, &x], &[&x]), 0, "lists differ");
 
+    ranks.fail("");
+    assert_eq!(ranks.check().expect_err("a failure without words").cause, "");
+    ranks.clear_failure();
+
     ranks.fail(format!("reason {}", job.rank()));
     ranks.fail("a later one");
     assert_failed(x.l1_norm(), 0, "reason 0");

@@ -11,6 +11,9 @@ use crate::Real;
 
 /// What a solver can start from: a vector or a view, or with the feature `mpi`, a
 /// `DistributedVector`.
+#[diagnostic::on_unimplemented(
+    note = "a solver takes a vector or a view; a DistributedVector, or its local part, needs the feature `mpi` of warpvec-sundials"
+)]
 pub trait State {
     /// This process's part, and who holds the others.
     #[doc(hidden)]

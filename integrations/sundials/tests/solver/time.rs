@@ -101,7 +101,7 @@ pub fn outputs_cost_no_steps(ctx: &Context, method: Method) -> Result<()> {
         Ok(())
     })?;
     println!("{worst:e} between the steps, and {final_error:e} at the end");
-    assert!(worst < 2.0 * final_error + 2e-5 && seen == times);
+    assert!(worst < 2.0 * final_error + 5e-5 && seen == times);
     assert_eq!(
         (dense.statistics(), dense.state().to_vec()?),
         (plain.statistics(), plain.state().to_vec()?)

@@ -44,7 +44,7 @@ impl Target {
     pub fn for_step(rows: &Rows, allowed: Real, initial: Real) -> Self {
         // Some progress is always made, or components far below their tolerance would drift freely.
         let reduction = if rows.bound_errors() { 0.1 } else { 1e-4 };
-        Self { residual: allowed.min(reduction * initial), iterations: 1000 }
+        Self { residual: allowed.min(reduction * initial), iterations: krylov::STEP_ITERATIONS }
     }
 
     /// For a root, where there is no other way.
@@ -62,7 +62,11 @@ pub(super) struct LinearSolver<'a> {
 
 impl Default for LinearSolver<'_> {
     fn default() -> Self {
-        Self { basis: 40, products: Products::default(), preconditioner: Preconditioner::default() }
+        Self {
+            basis: krylov::DEFAULT_BASIS,
+            products: Products::default(),
+            preconditioner: Preconditioner::default(),
+        }
     }
 }
 

@@ -1,0 +1,140 @@
+/* SUNLinSol_Warpvec: its solves meet their tolerance or fail, alone and under CVODE, IDA and KINSOL. */
+#include <cvodes/cvodes.h>
+#include <idas/idas.h>
+#include <kinsol/kinsol.h>
+#include <sunlinsol/sunlinsol_warpvec.h>
+
+#include "heat.h"
+
+enum { POINTS = 400 };
+
+static int heat(real t, N_Vector u, N_Vector du, void* data) {
+  (void)t, (void)data;
+  real* values = load(u);
+  real slopes[POINTS];
+  for (int i = 0; i < POINTS; i++) slopes[i] = heat_slope(values, i, POINTS);
+  store(du, slopes);
+  free(values);
+  return 0;
+}
+
+static int heat_residual(real t, N_Vector u, N_Vector du, N_Vector residual, void* data) {
+  heat(t, u, residual, data);
+  N_VLinearSum(1, du, -1, residual, residual);
+  return 0;
+}
+
+/* Its root is x (1 - x). */
+static int poisson(N_Vector u, N_Vector residual, void* data) {
+  heat(0, u, residual, data);
+  N_VAddConst(residual, 2, residual);
+  return 0;
+}
+
+static void check_heat(N_Vector u) {
+  real* values = load(u);
+  heat_check(values, POINTS);
+  free(values);
+}
+
+static void under_the_solvers(Style style) {
+  real start[POINTS], t;
+  heat_start(start, POINTS);
+  N_Vector u = new_vector(style, POINTS), du = N_VClone(u);
+  SUNLinearSolver gmres = SUNLinSol_Warpvec(u, SUN_PREC_NONE, POINTS, sunctx);
+
+  store(u, start);
+  void* cvode = CVodeCreate(CV_BDF, sunctx);
+  OK(CVodeInit(cvode, heat, 0, u));
+  OK(CVodeSStolerances(cvode, RTOL, ATOL));
+  OK(CVodeSetLinearSolver(cvode, gmres, NULL));
+  OK(CVode(cvode, HEAT_END, u, &t, CV_NORMAL));
+  check_heat(u);
+  CVodeFree(&cvode);
+
+  store(u, start);
+  heat(0, u, du, NULL);
+  void* ida = IDACreate(sunctx);
+  OK(IDAInit(ida, heat_residual, 0, u, du));
+  OK(IDASStolerances(ida, RTOL, ATOL));
+  OK(IDASetLinearSolver(ida, gmres, NULL));
+  OK(IDASolve(ida, HEAT_END, &t, u, du, IDA_NORMAL));
+  check_heat(u);
+  IDAFree(&ida);
+
+  N_VConst(0, u);
+  N_VConst(1, du);
+  void* kinsol = KINCreate(sunctx);
+  OK(KINInit(kinsol, poisson, u));
+  OK(KINSetLinearSolver(kinsol, gmres, NULL));
+  OK(KINSetMaxNewtonStep(kinsol, 1000));
+  OK(KINSol(kinsol, u, KIN_NONE, du, du));
+  NEAR(element(u, POINTS / 2), 0.25, 1e-5);
+  KINFree(&kinsol);
+
+  SUNLinSolFree(gmres);
+  N_VDestroy(u);
+  N_VDestroy(du);
+}
+
+static int scale_rows(void* diagonal, N_Vector x, N_Vector z) {
+  N_VProd(diagonal, x, z);
+  return 0;
+}
+
+static int exact(void* diagonal, N_Vector r, N_Vector z, real tolerance, int side) {
+  (void)tolerance, (void)side;
+  N_VDiv(r, diagonal, z);
+  return 0;
+}
+
+static int singular(void* diagonal, N_Vector r, N_Vector z, real tolerance, int side) {
+  (void)tolerance, (void)side;
+  N_VCompare(POINTS / 2, diagonal, z);
+  N_VProd(z, r, z);
+  return 0;
+}
+
+static void alone(void) {
+  const struct {
+    int side;
+    SUNPSolveFn precondition;
+    int flag, most_iterations;
+  } cases[] = {{SUN_PREC_NONE, NULL, 0, 400},
+               {SUN_PREC_LEFT, exact, 0, 2},
+               {SUN_PREC_RIGHT, exact, 0, 2},
+               {SUN_PREC_RIGHT, singular, SUNLS_CONV_FAIL, 200}};
+  const real tolerance = BY_PRECISION(1e-8, 1e-2);
+  N_Vector diagonal = new_ramp(POINTS), x = N_VClone(diagonal), b = N_VClone(diagonal);
+  for (int k = 0; k < COUNT(cases); k++) {
+    describe("case %d", k);
+    SUNLinearSolver gmres = SUNLinSol_Warpvec(x, cases[k].side, 0, sunctx);
+    OK(SUNLinSolSetATimes(gmres, diagonal, scale_rows));
+    OK(SUNLinSolSetPreconditioner(gmres, diagonal, NULL, cases[k].precondition));
+    N_VConst(3, x);
+    N_VScale(2, diagonal, b);
+    const WarpvecCounters before = counters(x);
+    CHECK(SUNLinSolSolve(gmres, NULL, x, b, tolerance) == cases[k].flag);
+    const int iterations = SUNLinSolNumIters(gmres);
+    CHECK(iterations <= cases[k].most_iterations);
+    CHECK(!on_gpu || counters(x).waits - before.waits <= 2u * iterations + 10);
+    N_VAddConst(x, -2, x);
+    CHECK(cases[k].flag != 0 || N_VMaxNorm(x) <= tolerance);
+    SUNLinSolFree(gmres);
+  }
+  CHECK(SUNLinSol_Warpvec(x, 7, 0, sunctx) == NULL && SUNLinSol_Warpvec(NULL, 0, 0, sunctx) == NULL);
+  N_VDestroy(diagonal);
+  N_VDestroy(x);
+  N_VDestroy(b);
+}
+
+void run_tests(void) {
+  RUN(alone);
+  /* In single precision, rounding drowns the differences on a grid this fine. */
+  if (BY_PRECISION(1, 0)) {
+    describe("serial");
+    under_the_solvers(SERIAL);
+    describe("warpvec");
+    under_the_solvers(ACQUIRE);
+  }
+}
