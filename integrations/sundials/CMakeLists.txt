@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.22)
 project(warpvec VERSION 0.1.0 LANGUAGES C DESCRIPTION "warpvec as a SUNDIALS N_Vector")
 
-option(WARPVEC_OPENMP "Run CPU work on the program's OpenMP threads, if the compiler has OpenMP" ON)
+option(WARPVEC_OPENMP "Run CPU work on the program's OpenMP threads, if it has any" ON)
 option(WARPVEC_BUILD_TESTS "Build the tests; set CMAKE_CUDA_COMPILER to include those with kernels" OFF)
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
@@ -22,19 +22,17 @@ set_target_properties(warpvec_sundials PROPERTIES EXPORT_NAME sundials C_STANDAR
   INSTALL_RPATH_USE_LINK_PATH ON)
 export_declared_functions(warpvec_sundials ${PROJECT_SOURCE_DIR}/include/nvector/nvector_warpvec.h)
 
-# By its flags: naming the runtime's file makes CMake warn about the copy in a conda prefix.
-add_library(warpvec_openmp INTERFACE)
-target_link_libraries(warpvec_sundials PRIVATE warpvec_openmp)
-if(WARPVEC_OPENMP)
-  find_package(OpenMP COMPONENTS C)
-  if(OpenMP_C_FOUND)
-    target_compile_options(warpvec_openmp INTERFACE "SHELL:${OpenMP_C_FLAGS}")
-    target_link_options(warpvec_openmp INTERFACE "SHELL:${OpenMP_C_FLAGS}")
-  endif()
-endif()
+# The workers are never joined, so the library must stay loaded.
+target_link_options(warpvec_sundials PRIVATE LINKER:-z,nodelete)
+target_compile_definitions(warpvec_sundials PRIVATE $<$<NOT:$<BOOL:${WARPVEC_OPENMP}>>:WARPVEC_NO_OPENMP>)
 
-# A plain -I, since CMake would pass an imported include directory as -isystem, and so perhaps after
-# that of SUNDIALS with the real nvector_cuda.h.
+# These two folders have headers with the names of SUNDIALS' own. Each gets a plain -I, since CMake
+# would pass an imported include directory as -isystem, and so perhaps after that of SUNDIALS.
+set(shadows_includedir ${CMAKE_INSTALL_INCLUDEDIR}/warpvec-shadows)
+target_compile_options(warpvec_sundials INTERFACE
+  $<BUILD_INTERFACE:-I${PROJECT_SOURCE_DIR}/include-shadows>
+  $<INSTALL_INTERFACE:-I$<INSTALL_PREFIX>/${shadows_includedir}>)
+
 set(nveccuda_includedir ${CMAKE_INSTALL_INCLUDEDIR}/warpvec-nveccuda)
 add_library(warpvec_nveccuda INTERFACE)
 add_library(warpvec::nveccuda ALIAS warpvec_nveccuda)

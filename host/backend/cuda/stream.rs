@@ -88,8 +88,8 @@ impl Stream {
             _ if raw == PER_THREAD => Origin::PerThread,
             _ => Origin::Created,
         };
-        // SAFETY: the caller's duty.
         Self::open(index, origin, || {
+            // SAFETY: the caller's duty.
             Ok(unsafe { CudaContext::new(index)?.wrap_borrowed_stream(raw) })
         })
     }
@@ -158,7 +158,9 @@ impl Stream {
         if self.origin != Origin::PerThread || !self.raw().is_null() {
             return Ok(());
         }
-        with_event(PER_THREAD, sys::CUevent_flags::CU_EVENT_DISABLE_TIMING, |_| Ok(()))
+        // SAFETY: the event is alive.
+        let wait = |event| unsafe { sys::cuStreamWaitEvent(PER_THREAD, event, 0) }.result();
+        with_event(null_mut(), sys::CUevent_flags::CU_EVENT_DISABLE_TIMING, wait)
             .action("order two streams")
     }
 

@@ -5,6 +5,7 @@ set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/warpvec)
 
 install(TARGETS warpvec_sundials warpvec_nveccuda EXPORT warpvec-targets)
 install(DIRECTORY include/ TYPE INCLUDE)
+install(DIRECTORY include-shadows/ DESTINATION ${shadows_includedir})
 install(DIRECTORY include-nveccuda/ DESTINATION ${nveccuda_includedir})
 install(EXPORT warpvec-targets NAMESPACE warpvec:: DESTINATION ${package_dir})
 
@@ -16,7 +17,10 @@ install(FILES ${PROJECT_BINARY_DIR}/warpvec-config.cmake ${PROJECT_BINARY_DIR}/w
 # SUNDIALS has no pkg-config file, so ours carries its flags. Our own paths are relative to the file.
 get_target_property(sundials_file ${sundials_file_target} LOCATION)
 cmake_path(GET sundials_file PARENT_PATH sundials_libdir)
-list(TRANSFORM sundials_includedirs PREPEND -I OUTPUT_VARIABLE sundials_cflags)
+# As a system directory, SUNDIALS' is searched after ours even if the program names it first.
+set(sundials_cflags ${sundials_includedirs})
+list(REMOVE_ITEM sundials_cflags ${CMAKE_C_IMPLICIT_INCLUDE_DIRECTORIES})
+list(TRANSFORM sundials_cflags PREPEND "-isystem ")
 list(JOIN sundials_cflags " " sundials_cflags)
 file(RELATIVE_PATH pc_to_includedir ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_FULL_INCLUDEDIR})
 foreach(name warpvec-sundials warpvec-nveccuda)

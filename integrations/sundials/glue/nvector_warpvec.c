@@ -1,12 +1,11 @@
 /* The part of the vector that depends on how SUNDIALS was built: the layout of the operations table,
  * the index type and the version. Everything else is in src/nvector. */
 #include <nvector/nvector_warpvec.h>
+#include <pthread.h>
+#include <stdlib.h>
 #include <sundials/sundials_dense.h>
 #include <sundials/sundials_math.h>
 #include <sundials/sundials_version.h>
-#ifdef _OPENMP
-#include <omp.h>
-#endif
 
 #define RELEASE (SUNDIALS_VERSION_MAJOR * 100 + SUNDIALS_VERSION_MINOR)
 #if RELEASE < 604
@@ -16,10 +15,12 @@
 #error "warpvec has no extended precision"
 #endif
 
-/* What src/nvector/abi.rs takes for granted. */
+/* What src/nvector takes for granted. */
 _Static_assert(SUNDIALS_NVEC_SERIAL == 0 && SUNDIALS_NVEC_CUSTOM == 16, "vector IDs");
 _Static_assert(offsetof(struct _generic_N_Vector_Ops, nvgetvectorid) == 0, "first slot");
 _Static_assert(offsetof(struct _N_VectorContent_Serial, data) == 2 * sizeof(sunindextype), "serial content");
+_Static_assert(SUNMEMTYPE_HOST == 0 && SUNMEMTYPE_PINNED == 1 && SUNMEMTYPE_DEVICE == 2 && SUNMEMTYPE_UVM == 3,
+               "memory types");
 
 /* ---- Defined in Rust */
 
@@ -59,12 +60,12 @@ _Static_assert(offsetof(struct _N_VectorContent_Serial, data) == 2 * sizeof(suni
   SLOT(scaleaddmultivectorarray, scale_add_multi_array) \
   SLOT(linearcombinationvectorarray, linear_combination_array) \
   SLOT(dotprodlocal, dot) \
-  SLOT(maxnormlocal, max_norm) \
-  SLOT(minlocal, min) \
+  SLOT(maxnormlocal, local_max_norm) \
+  SLOT(minlocal, local_min) \
   SLOT(l1normlocal, l1_norm) \
   SLOT(invtestlocal, inv_test) \
   SLOT(constrmasklocal, constraint_mask) \
-  SLOT(minquotientlocal, min_quotient) \
+  SLOT(minquotientlocal, local_min_quotient) \
   SLOT(wsqrsumlocal, square_sum) \
   SLOT(wsqrsummasklocal, square_sum_mask) \
   SLOT(dotprodmultilocal, dot_multi) \
@@ -74,25 +75,25 @@ _Static_assert(offsetof(struct _N_VectorContent_Serial, data) == 2 * sizeof(suni
 #define DECLARE(field, name) __typeof__(*((N_Vector_Ops)0)->nv##field) warpvec_##name;
 RUST_SLOTS(DECLARE)
 
-/* Mirrors `Origin` and `Build` in src/nvector/lifecycle.rs. */
+/* Mirrors `Origin` and `Program` in src/nvector/lifecycle.rs. */
 typedef enum {
-  NEW, EMPTY, CALLERS_HOST, CPU, DEVICE, MANAGED, PINNED, CALLERS_DEVICE, CALLERS_MANAGED
+  NEW, EMPTY, CALLERS_HOST, CPU, DEVICE, MANAGED, PINNED, CALLERS_DEVICE, CALLERS_MANAGED,
+  HELPERS_DEVICE, HELPERS_MANAGED
 } Origin;
-typedef struct {
-  const void* words[2];
-} JobState;
-typedef void Job(JobState state, size_t index);
+typedef void Job(const void* state, size_t index);
 typedef struct {
   size_t index_bytes, threads;
-  void (*run_team)(size_t threads, size_t jobs, Job* job, JobState state);
-  int in_mpi_job;
-} Build;
+  void (*run_team)(size_t threads, size_t jobs, Job* job, const void* state);
+  int in_mpi_job, has_kernels;
+} Program;
 
-void* warpvec_new_content(const char* call, Origin origin, int64_t n, sunrealtype* data, const Build* build);
+void* warpvec_new_content(const char* call, Origin origin, int64_t n, void* source, const Program* program);
 void* warpvec_clone_content(N_Vector v, sunbooleantype with_memory);
 void warpvec_free_content(void* content);
 void warpvec_for_each(N_Vector v, void (*visit)(void* state, sunrealtype value), void* state);
 int warpvec_refuse(const char* call, const char* reason);
+int warpvec_may_use_gpu(N_Vector v);
+int warpvec_any_part_has_failed(N_Vector whole, sunrealtype (*l1_norm)(N_Vector));
 
 /* ---- Slots that use SUNDIALS' own types */
 
@@ -110,7 +111,7 @@ static N_Vector clone_as(N_Vector v, sunbooleantype with_memory) {
   return copy;
 }
 
-static N_Vector clone(N_Vector v) { return clone_as(v, SUNTRUE); }
+static N_Vector clone_full(N_Vector v) { return clone_as(v, SUNTRUE); }
 static N_Vector clone_empty(N_Vector v) { return clone_as(v, SUNFALSE); }
 
 static void destroy(N_Vector v) {
@@ -138,26 +139,43 @@ static void print_value(void* file, sunrealtype value) {
 static void print_file(N_Vector v, FILE* file) { warpvec_for_each(v, print_value, file); }
 static void print(N_Vector v) { print_file(v, stdout); }
 
+#define FILL(field, name) .nv##field = warpvec_##name,
+static const struct _generic_N_Vector_Ops table = {
+    RUST_SLOTS(FILL)
+    .nvclone = clone_full,
+    .nvcloneempty = clone_empty,
+    .nvdestroy = destroy,
+    .nvspace = space,
+    .nvgetlength = length,
+    .nvgetlocallength = length,
+    .nvbufsize = buffer_size,
+    .nvprint = print,
+    .nvprintfile = print_file,
+};
+
+const struct _generic_N_Vector_Ops* N_VGetOps_Warpvec(N_Vector v) {
+  return v != NULL && v->ops->nvgetvectorid == warpvec_vector_id ? &table : NULL;
+}
+
 /* Makes an N_Vector that owns `content`, or frees it and returns NULL. The Rust solvers call this too. */
 N_Vector warpvec_attach(void* content, SUNContext ctx) {
   N_Vector v = with_content(content, ctx);
   if (v == NULL) return NULL;
-#define FILL(field, name) v->ops->nv##field = warpvec_##name;
-  RUST_SLOTS(FILL)
-  v->ops->nvclone = clone;
-  v->ops->nvcloneempty = clone_empty;
-  v->ops->nvdestroy = destroy;
-  v->ops->nvspace = space;
-  v->ops->nvgetlength = v->ops->nvgetlocallength = length;
-  v->ops->nvbufsize = buffer_size;
-  v->ops->nvprint = print;
-  v->ops->nvprintfile = print_file;
+  *v->ops = table;
   /* Some modules take a filled device slot to mean that the data is on a GPU. */
-  if (!N_VIsOnGpu_Warpvec(v)) v->ops->nvgetdevicearraypointer = NULL;
+  if (!warpvec_may_use_gpu(v)) v->ops->nvgetdevicearraypointer = NULL;
 #if RELEASE >= 709
   else v->ops->nvsetdevicearraypointer = N_VSetDeviceArrayPointer_Warpvec;
 #endif
   return v;
+}
+
+sunbooleantype N_VHasFailed_Warpvec(N_Vector v) {
+  if (N_VGetOps_Warpvec(v) != NULL) return N_VGetError_Warpvec(v) != NULL;
+  if (v == NULL || v->ops->nvgetvectorid == NULL || v->ops->nvl1norm == NULL) return SUNFALSE;
+  const N_Vector_ID id = N_VGetVectorID(v);
+  return (id == SUNDIALS_NVEC_MANYVECTOR || id == SUNDIALS_NVEC_MPIMANYVECTOR || id == SUNDIALS_NVEC_MPIPLUSX) &&
+         warpvec_any_part_has_failed(v, v->ops->nvl1norm);
 }
 
 /* ---- The SUNDIALS that is loaded must be the one compiled against; its soname does not ensure that. */
@@ -192,30 +210,64 @@ const char* warpvec_other_sundials(void) {
   return reason;
 }
 
+/* ---- What the program is linked with. Each of these is NULL unless it is. */
+
+#define OPTIONAL extern __attribute__((weak))
+OPTIONAL int MPI_Initialized(int* flag);
+OPTIONAL int cudaMalloc(void** address, size_t bytes);
+OPTIONAL int warpvec_program_has_kernels;
+/* GCC's entry to a parallel region. LLVM's and Intel's run-time libraries have it too. */
+OPTIONAL void GOMP_parallel(void (*body)(void*), void* state, unsigned threads, unsigned flags);
+OPTIONAL int omp_get_max_threads(void);
+OPTIONAL int omp_get_num_threads(void);
+OPTIONAL int omp_get_thread_num(void);
+
+/* A forked child would wait for ever for its parent's OpenMP threads. */
+static int is_forked;
+static void note_fork(void) { is_forked = 1; }
+__attribute__((constructor)) static void watch_for_forks(void) { pthread_atfork(NULL, NULL, note_fork); }
+
+typedef struct {
+  size_t jobs;
+  Job* job;
+  const void* state;
+} Region;
+
+/* The team may be smaller than asked for, as it is inside a parallel region. */
+static void run_own_jobs(void* state) {
+  const Region* region = state;
+  const size_t team = (size_t)omp_get_num_threads();
+  for (size_t index = (size_t)omp_get_thread_num(); index < region->jobs; index += team)
+    region->job(region->state, index);
+}
+
+static void run_team(size_t threads, size_t jobs, Job* job, const void* state) {
+  if (!is_forked) GOMP_parallel(run_own_jobs, &(Region){jobs, job, state}, (unsigned)threads, 0);
+  else for (size_t index = 0; index < jobs; index++) job(state, index);
+}
+
+static Program describe_program(void) {
+  Program program = {.index_bytes = sizeof(sunindextype)};
+  const char* setting = getenv("OMP_NUM_THREADS");
+  int threads = setting != NULL ? atoi(setting) : 0;
+#ifndef WARPVEC_NO_OPENMP
+  if (GOMP_parallel != NULL && !is_forked) program.run_team = run_team, threads = omp_get_max_threads();
+#else
+  (void)run_team;
+#endif
+  program.threads = (size_t)SUNMIN(SUNMAX(threads, 0), 1024);
+  program.has_kernels = &warpvec_program_has_kernels != NULL || cudaMalloc != NULL;
+  if (MPI_Initialized != NULL) MPI_Initialized(&program.in_mpi_job);
+  return program;
+}
+
 /* ---- Constructors */
 
-#ifdef _OPENMP
-/* The team may be smaller than asked for, as it is inside a parallel region. */
-static void run_team(size_t threads, size_t jobs, Job* job, JobState state) {
-#pragma omp parallel for schedule(static, 1) num_threads((int)threads)
-  for (size_t index = 0; index < jobs; index++) job(state, index);
-}
-#endif
-
-/* NULL unless the program is linked with MPI. */
-__attribute__((weak)) int MPI_Initialized(int* flag);
-
-static N_Vector construct(const char* call, Origin origin, sunindextype n, sunrealtype* data,
-                          SUNContext ctx) {
-  Build build = {sizeof(sunindextype), 0, NULL, 0};
-  if (MPI_Initialized != NULL) MPI_Initialized(&build.in_mpi_job);
-#ifdef _OPENMP
-  build.threads = (size_t)omp_get_max_threads();
-  build.run_team = run_team;
-#endif
+static N_Vector construct(const char* call, Origin origin, sunindextype n, void* source, SUNContext ctx) {
+  const Program program = describe_program();
   const char* refusal = ctx == NULL ? "the SUNContext is NULL" : warpvec_other_sundials();
   if (refusal != NULL && warpvec_refuse(call, refusal)) return NULL;
-  return warpvec_attach(warpvec_new_content(call, origin, n, data, &build), ctx);
+  return warpvec_attach(warpvec_new_content(call, origin, n, source, &program), ctx);
 }
 
 #define ALLOCATING(name, origin) \
@@ -234,3 +286,11 @@ ALLOCATING(N_VNewPinned_Warpvec, PINNED)
 WRAPPING(N_VMake_Warpvec, CALLERS_HOST)
 WRAPPING(N_VMakeDevice_Warpvec, CALLERS_DEVICE)
 WRAPPING(N_VMakeManaged_Warpvec, CALLERS_MANAGED)
+
+N_Vector N_VNewWithMemHelp_Warpvec(sunindextype n, sunbooleantype managed, SUNMemoryHelper helper,
+                                   SUNContext ctx) {
+  if (helper != NULL && SUNMemoryHelper_ImplementsRequiredOps(helper))
+    return construct(__func__, managed ? HELPERS_MANAGED : HELPERS_DEVICE, n, helper, ctx);
+  warpvec_refuse(__func__, "the memory helper is NULL, or lacks an operation");
+  return NULL;
+}

@@ -10,14 +10,42 @@
 #include <stdio.h>
 #include <sundials/sundials_cuda_policies.hpp>
 #include <sundials/sundials_memory.h>
-#if __has_include(<sunmemory/sunmemory_cuda.h>)
 #include <sunmemory/sunmemory_cuda.h>
-#endif
 
 namespace warpvec_nveccuda {
 
+// The real functions, for real vectors from other files. They are linked whenever such a vector exists.
+#define WARPVEC_DECLARE_REAL(result, name, ...) \
+  extern "C" __attribute__((weak)) result warpvec_real_##name(__VA_ARGS__) __asm__("N_V" #name "_Cuda");
+#define WARPVEC_DECLARE_REAL_SWITCH(KIND, name) WARPVEC_DECLARE_REAL(int, name, N_Vector, sunbooleantype)
+WARPVEC_SWITCHES(WARPVEC_DECLARE_REAL_SWITCH, Cuda)
+WARPVEC_DECLARE_REAL(void, CopyToDevice, N_Vector)
+WARPVEC_DECLARE_REAL(void, CopyFromDevice, N_Vector)
+WARPVEC_DECLARE_REAL(void, SetDeviceArrayPointer, sunrealtype*, N_Vector)
+WARPVEC_DECLARE_REAL(sunbooleantype, IsManagedMemory, N_Vector)
+WARPVEC_DECLARE_REAL(int, SetKernelExecPolicy, N_Vector, SUNCudaExecPolicy*, SUNCudaExecPolicy*)
+
+// warpvec's function also takes what is neither kind of vector, and says what is wrong with it.
+template <class Real, class Ours, class... Arguments>
+static inline auto call(N_Vector v, Real* real, Ours* ours, Arguments... arguments)
+    -> decltype(real(arguments...)) {
+  if (v != NULL && real != NULL && N_VGetOps_Warpvec(v) == NULL) return real(arguments...);
+  return static_cast<decltype(real(arguments...))>(ours(arguments...));
+}
+
+// What the program means by the stream of a policy, or by none.
+static inline cudaStream_t stream_of(const SUNCudaExecPolicy* policy) {
+  const cudaStream_t stream = policy != NULL ? *policy->stream() : NULL;
+#ifdef CUDA_API_PER_THREAD_DEFAULT_STREAM
+  if (stream == NULL) return cudaStreamPerThread;
+#endif
+  return stream;
+}
+
 static inline N_Vector with_explicit_copies(N_Vector v) {
-  if (v != NULL) N_VUseExplicitCopies_Warpvec(v);
+  if (v == NULL) return NULL;
+  N_VUseExplicitCopies_Warpvec(v);
+  N_VSetStream_Warpvec(v, stream_of(NULL));
   return v;
 }
 
@@ -34,6 +62,16 @@ struct Shape {
   }
 };
 
+static inline int set_policies(N_Vector v, SUNCudaExecPolicy* streaming, SUNCudaExecPolicy* reducing) {
+  if (int refused = N_VSetStream_Warpvec(v, stream_of(streaming))) return refused;
+  if (int refused = N_VSetReductionStream_Warpvec(v, stream_of(reducing))) return refused;
+  const size_t length = static_cast<size_t>(N_VGetLength(v));
+  const Shape stream(streaming, length), reduce(reducing, length);
+  return N_VSetPartitioning_Warpvec(v, stream.block, stream.grid, reduce.block, reduce.grid);
+}
+
+static inline int keep_fused(N_Vector v, sunbooleantype) { return v == NULL ? -1 : 0; }
+
 } // namespace warpvec_nveccuda
 
 // ---- Constructors
@@ -48,11 +86,9 @@ static inline N_Vector N_VNewManaged_Cuda(sunindextype n, SUNContext ctx) {
 
 static inline N_Vector N_VNewEmpty_Cuda(SUNContext ctx) { return N_VNew_Cuda(0, ctx); }
 
-// The memory comes from warpvec's pool, not from the helper.
 static inline N_Vector N_VNewWithMemHelp_Cuda(sunindextype n, sunbooleantype managed,
                                               SUNMemoryHelper helper, SUNContext ctx) {
-  if (helper == NULL) return NULL;
-  return managed ? N_VNewManaged_Cuda(n, ctx) : N_VNew_Cuda(n, ctx);
+  return warpvec_nveccuda::with_explicit_copies(N_VNewWithMemHelp_Warpvec(n, managed, helper, ctx));
 }
 
 static inline N_Vector N_VMake_Cuda(sunindextype n, sunrealtype* host_data,
@@ -67,88 +103,58 @@ static inline N_Vector N_VMakeManaged_Cuda(sunindextype n, sunrealtype* data, SU
   return warpvec_nveccuda::with_explicit_copies(N_VMakeManaged_Warpvec(n, data, ctx));
 }
 
-// ---- Settings
+// ---- Settings and data
 
-// Reductions run on the stream of the first policy too.
+#define WARPVEC_EITHER(name, ours, v, ...) \
+  warpvec_nveccuda::call(v, warpvec_nveccuda::warpvec_real_##name, ours, __VA_ARGS__)
+
 static inline int N_VSetKernelExecPolicy_Cuda(N_Vector v, SUNCudaExecPolicy* streaming,
                                               SUNCudaExecPolicy* reducing) {
-  if (int refused = N_VSetStream_Warpvec(v, streaming ? *streaming->stream() : NULL)) return refused;
-  const size_t length = static_cast<size_t>(N_VGetLength(v));
-  const warpvec_nveccuda::Shape stream(streaming, length), reduce(reducing, length);
-  return N_VSetPartitioning_Warpvec(v, stream.block, stream.grid, reduce.block, reduce.grid);
+  return WARPVEC_EITHER(SetKernelExecPolicy, warpvec_nveccuda::set_policies, v, v, streaming, reducing);
 }
 
-// The fused operations are always on.
-static inline int N_VEnableFusedOps_Cuda(N_Vector v, sunbooleantype) { return v == NULL ? -1 : 0; }
-#define N_VEnableLinearCombination_Cuda N_VEnableFusedOps_Cuda
-#define N_VEnableScaleAddMulti_Cuda N_VEnableFusedOps_Cuda
-#define N_VEnableDotProdMulti_Cuda N_VEnableFusedOps_Cuda
-#define N_VEnableLinearSumVectorArray_Cuda N_VEnableFusedOps_Cuda
-#define N_VEnableScaleVectorArray_Cuda N_VEnableFusedOps_Cuda
-#define N_VEnableConstVectorArray_Cuda N_VEnableFusedOps_Cuda
-#define N_VEnableWrmsNormVectorArray_Cuda N_VEnableFusedOps_Cuda
-#define N_VEnableWrmsNormMaskVectorArray_Cuda N_VEnableFusedOps_Cuda
-#define N_VEnableScaleAddMultiVectorArray_Cuda N_VEnableFusedOps_Cuda
-#define N_VEnableLinearCombinationVectorArray_Cuda N_VEnableFusedOps_Cuda
+#define WARPVEC_CUDA_SWITCH(KIND, name) \
+  static inline int N_V##name##_Cuda(N_Vector v, sunbooleantype on) { \
+    return WARPVEC_EITHER(name, warpvec_nveccuda::keep_fused, v, v, on); \
+  }
+WARPVEC_SWITCHES(WARPVEC_CUDA_SWITCH, Cuda)
 
-// ---- Data
+static inline void N_VCopyToDevice_Cuda(N_Vector v) {
+  WARPVEC_EITHER(CopyToDevice, N_VCopyToDevice_Warpvec, v, v);
+}
 
-static inline void N_VCopyToDevice_Cuda(N_Vector v) { N_VCopyToDevice_Warpvec(v); }
-static inline void N_VCopyFromDevice_Cuda(N_Vector v) { N_VCopyFromDevice_Warpvec(v); }
+static inline void N_VCopyFromDevice_Cuda(N_Vector v) {
+  WARPVEC_EITHER(CopyFromDevice, N_VCopyFromDevice_Warpvec, v, v);
+}
+
+static inline void N_VSetDeviceArrayPointer_Cuda(sunrealtype* data, N_Vector v) {
+  WARPVEC_EITHER(SetDeviceArrayPointer, N_VSetDeviceArrayPointer_Warpvec, v, data, v);
+}
+
+static inline sunbooleantype N_VIsManagedMemory_Cuda(N_Vector v) {
+  return WARPVEC_EITHER(IsManagedMemory, N_VIsManagedMemory_Warpvec, v, v);
+}
+
+static inline N_Vector_ID N_VGetVectorID_Cuda(N_Vector) { return SUNDIALS_NVEC_CUDA; }
+
 #define N_VGetHostArrayPointer_Cuda N_VGetArrayPointer
 #define N_VGetDeviceArrayPointer_Cuda N_VGetDeviceArrayPointer
 #define N_VSetHostArrayPointer_Cuda N_VSetArrayPointer
-#define N_VSetDeviceArrayPointer_Cuda N_VSetDeviceArrayPointer_Warpvec
-#define N_VIsManagedMemory_Cuda N_VIsManagedMemory_Warpvec
-
-// ---- Operations, through the vector's table
-
-#define N_VGetVectorID_Cuda N_VGetVectorID
 #define N_VGetLength_Cuda N_VGetLength
-#define N_VClone_Cuda N_VClone
-#define N_VCloneEmpty_Cuda N_VCloneEmpty
-#define N_VDestroy_Cuda N_VDestroy
 #define N_VSpace_Cuda N_VSpace
-#define N_VLinearSum_Cuda N_VLinearSum
-#define N_VConst_Cuda N_VConst
-#define N_VProd_Cuda N_VProd
-#define N_VDiv_Cuda N_VDiv
-#define N_VScale_Cuda N_VScale
-#define N_VAbs_Cuda N_VAbs
-#define N_VInv_Cuda N_VInv
-#define N_VAddConst_Cuda N_VAddConst
-#define N_VDotProd_Cuda N_VDotProd
-#define N_VMaxNorm_Cuda N_VMaxNorm
-#define N_VWrmsNorm_Cuda N_VWrmsNorm
-#define N_VWrmsNormMask_Cuda N_VWrmsNormMask
-#define N_VMin_Cuda N_VMin
-#define N_VWL2Norm_Cuda N_VWL2Norm
-#define N_VL1Norm_Cuda N_VL1Norm
-#define N_VCompare_Cuda N_VCompare
-#define N_VInvTest_Cuda N_VInvTest
-#define N_VConstrMask_Cuda N_VConstrMask
-#define N_VMinQuotient_Cuda N_VMinQuotient
-#define N_VLinearCombination_Cuda N_VLinearCombination
-#define N_VScaleAddMulti_Cuda N_VScaleAddMulti
-#define N_VDotProdMulti_Cuda N_VDotProdMulti
-#define N_VLinearSumVectorArray_Cuda N_VLinearSumVectorArray
-#define N_VScaleVectorArray_Cuda N_VScaleVectorArray
-#define N_VConstVectorArray_Cuda N_VConstVectorArray
-#define N_VWrmsNormVectorArray_Cuda N_VWrmsNormVectorArray
-#define N_VWrmsNormMaskVectorArray_Cuda N_VWrmsNormMaskVectorArray
-#define N_VScaleAddMultiVectorArray_Cuda N_VScaleAddMultiVectorArray
-#define N_VLinearCombinationVectorArray_Cuda N_VLinearCombinationVectorArray
-#define N_VWSqrSumLocal_Cuda N_VWSqrSumLocal
-#define N_VWSqrSumMaskLocal_Cuda N_VWSqrSumMaskLocal
-#define N_VBufSize_Cuda N_VBufSize
-#define N_VBufPack_Cuda N_VBufPack
-#define N_VBufUnpack_Cuda N_VBufUnpack
-#define N_VPrint_Cuda N_VPrint
-#define N_VPrintFile_Cuda N_VPrintFile
 #if SUNDIALS_VERSION_MAJOR < 7
 #define N_VCloneVectorArray_Cuda N_VCloneVectorArray
 #define N_VCloneVectorArrayEmpty_Cuda N_VCloneEmptyVectorArray
 #define N_VDestroyVectorArray_Cuda N_VDestroyVectorArray
 #endif
+
+// ---- Operations. A real vector gets them from its own table.
+
+#define WARPVEC_CUDA_CALL(KIND, result, name, slot, parameters, arguments, operands) \
+  static inline result N_V##name##_Cuda parameters { \
+    const _generic_N_Vector_Ops* table = warpvec_table_for operands; \
+    return table != NULL ? table->slot arguments : N_V##name arguments; \
+  }
+WARPVEC_OPERATIONS(WARPVEC_CUDA_CALL, Cuda)
 
 #endif

@@ -11,7 +11,11 @@
 #define NVECTOR_WARPVEC_H
 
 #include <nvector/nvector_serial.h>
+#if __has_include(<nvector/nvector_openmp.h>)
+#include <nvector/nvector_openmp.h>
+#endif
 #include <stdint.h>
+#include <sundials/sundials_memory.h>
 #include <sundials/sundials_nvector.h>
 
 #ifdef __cplusplus
@@ -31,7 +35,8 @@ typedef struct {
 
 /* ---- Constructors. New memory is zero. A GPU vector is on stream 0 of the thread's current device. */
 
-/* On the back end that WARPVEC_BACKEND names (cpu, cuda, cuda:N); without it, the GPU if there is one. */
+/* On the back end that WARPVEC_BACKEND names (cpu, cuda, cuda:N). Without it, the family goes where its
+ * data is used: to the CPU for callbacks on the host, and to a GPU for those that take device pointers. */
 N_Vector N_VNew_Warpvec(sunindextype n, SUNContext ctx);
 /* The same, with no memory until N_VSetArrayPointer supplies it. */
 N_Vector N_VNewEmpty_Warpvec(sunindextype n, SUNContext ctx);
@@ -44,6 +49,11 @@ N_Vector N_VNewCpu_Warpvec(sunindextype n, SUNContext ctx);
 N_Vector N_VNewCuda_Warpvec(sunindextype n, SUNContext ctx);
 N_Vector N_VNewManaged_Warpvec(sunindextype n, SUNContext ctx);
 N_Vector N_VNewPinned_Warpvec(sunindextype n, SUNContext ctx);
+
+/* On the GPU, in device or managed memory from the helper, which must outlive the vector. Clones get
+ * theirs from clones of the helper. Operations on such memory are not fused. */
+N_Vector N_VNewWithMemHelp_Warpvec(sunindextype n, sunbooleantype managed, SUNMemoryHelper helper,
+                                   SUNContext ctx);
 
 /* On the GPU, over the caller's device or managed memory, which is never freed. */
 N_Vector N_VMakeDevice_Warpvec(sunindextype n, sunrealtype* device_data, SUNContext ctx);
@@ -61,25 +71,30 @@ void N_VRelease_Warpvec(N_Vector v);
 /* N_VSetDeviceArrayPointer, for releases of SUNDIALS before 7.9. */
 void N_VSetDeviceArrayPointer_Warpvec(sunrealtype* device_data, N_Vector v);
 
+/* Also true of a vector that would go to the GPU for a device pointer, unless the program has no CUDA
+ * code and its callbacks have used the host. */
 sunbooleantype N_VIsOnGpu_Warpvec(N_Vector v);
 sunbooleantype N_VIsManagedMemory_Warpvec(N_Vector v);
 
 /* Gives v and its later clones NVECTOR_CUDA's host array: N_VGetArrayPointer and N_VSetArrayPointer
  * then refer to a separate array, which only the two blocking copies below bring into step. */
 int N_VUseExplicitCopies_Warpvec(N_Vector v);
+sunbooleantype N_VHasExplicitCopies_Warpvec(N_Vector v);
 int N_VCopyToDevice_Warpvec(N_Vector v);
 int N_VCopyFromDevice_Warpvec(N_Vector v);
 
 /* ---- The stream and its queue. */
 
-/* Moves v and its later clones to a cudaStream_t, which must outlive them. Values and pointers are kept. */
+/* Moves v and its later clones to a cudaStream_t. Values and pointers are kept. */
 int N_VSetStream_Warpvec(N_Vector v, void* stream);
+/* Makes their reductions wait for a second stream too, until the next N_VSetStream_Warpvec. */
+int N_VSetReductionStream_Warpvec(N_Vector v, void* stream);
 void* N_VGetStream_Warpvec(N_Vector v);
 
 /* Launch shapes of elementwise operations and of reductions. A 0 leaves that choice to warpvec. */
 int N_VSetPartitioning_Warpvec(N_Vector v, int stream_block, int stream_grid, int reduce_block,
                                int reduce_grid);
-/* CPU threads. The default is OpenMP's if the library was built with it, and otherwise one a core. */
+/* CPU threads. The default is OpenMP's, or OMP_NUM_THREADS, or one a core. */
 int N_VSetThreads_Warpvec(N_Vector v, int count);
 /* With queueing off, every operation is launched at once. The results are the same to the bit. */
 int N_VSetQueueing_Warpvec(N_Vector v, sunbooleantype on);
@@ -101,25 +116,42 @@ const char* N_VGetError_Warpvec(N_Vector v);
 /* Lets the family work again. What the skipped operations would have written must be set anew. */
 void N_VClearError_Warpvec(N_Vector v);
 
-/* ---- The serial vector's accessors, widened to serve both kinds of vector. */
+/* Whether v's family has failed. For a ManyVector or MPIPlusX: whether that of any part has, on any
+ * rank, so all ranks must call it. False for other kinds of vector. */
+sunbooleantype N_VHasFailed_Warpvec(N_Vector v);
 
-static inline sunrealtype* warpvec_serial_data(N_Vector v) {
-  sunrealtype* data = ((N_VectorContent_Serial)v->content)->data;
-  return data != NULL ? data : N_VGetArrayPointer(v);
+/* ---- What lets the names of SUNDIALS' own vectors serve warpvec's too. */
+
+/* warpvec's operations if v is one of its vectors, whatever the program has put in v->ops; else NULL. */
+const struct _generic_N_Vector_Ops* N_VGetOps_Warpvec(N_Vector v);
+
+/* Tells the library that the program has CUDA code, and so is likely to want device pointers. */
+#if defined(__CUDACC__) || defined(CUDART_VERSION) || defined(CUDA_VERSION)
+__attribute__((weak, visibility("default"))) int warpvec_program_has_kernels = 1;
+#endif
+
+static inline void* warpvec_content_with_data(N_Vector v) {
+  if (__builtin_expect(((N_VectorContent_Serial)v->content)->data == NULL, 0) && N_VGetOps_Warpvec(v))
+    N_VGetOps_Warpvec(v)->nvgetarraypointer(v);
+  return v->content;
 }
 
-/* Not assignable, since operations would not follow the new pointer: use N_VSetArrayPointer. */
-#undef NV_DATA_S
-#define NV_DATA_S(v) warpvec_serial_data(v)
-#define N_VGetArrayPointer_Serial(v) N_VGetArrayPointer(v)
-#define N_VSetArrayPointer_Serial(data, v) N_VSetArrayPointer(data, v)
-#define N_VClone_Serial(v) N_VClone(v)
-#define N_VDestroy_Serial(v) N_VDestroy(v)
-#define N_VPrint_Serial(v) N_VPrint(v)
-#define N_VPrintFile_Serial(v, file) N_VPrintFile(v, file)
+#define WARPVEC_HOST_FUNCTIONS(KIND) \
+  WARPVEC_OPERATIONS(WARPVEC_DIRECT_CALL, KIND) \
+  WARPVEC_SWITCHES(WARPVEC_DIRECT_SWITCH, KIND) \
+  WARPVEC_DIRECT_CALL(KIND, sunrealtype*, GetArrayPointer, nvgetarraypointer, (N_Vector x), (x), \
+                      (x, NULL, NULL)) \
+  WARPVEC_DIRECT_CALL(KIND, void, SetArrayPointer, nvsetarraypointer, (sunrealtype* data, N_Vector x), \
+                      (data, x), (x, NULL, NULL))
 
 #ifdef __cplusplus
 }
+#endif
+
+#include <warpvec/direct_calls.h>
+#include <warpvec/serial_names.h>
+#ifdef _NVECTOR_OPENMP_H
+#include <warpvec/openmp_names.h>
 #endif
 
 #endif

@@ -1,18 +1,20 @@
-//! The parts of an `N_Vector` that are laid out alike in every release of SUNDIALS.
+//! An `N_Vector` as C passes it, and what its content holds.
 
-use std::cell::UnsafeCell;
 use std::ffi::{c_int, c_void};
 use std::ptr::null_mut;
-use std::sync::atomic::AtomicPtr;
-use std::sync::atomic::Ordering::{Acquire, Release};
+use std::sync::Arc;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicPtr, AtomicU8, AtomicUsize};
 
 use parking_lot::Mutex;
-use warpvec::NVector;
+use warpvec::{NVector, NVectorViewMut};
 
+use super::Real;
 use super::failure::{Failure, Fault, Result, contain, refuse};
+use super::family::Family;
+use super::header::SerialHeader;
 use super::pointers::warpvec_vector_id;
-use super::state::State;
-use super::{Real, storage::Storage};
+use super::state::{State, marks};
 
 pub(super) const SERIAL_ID: c_int = 0;
 pub(super) const CUSTOM_ID: c_int = 16;
@@ -30,37 +32,22 @@ struct Generic {
     first_slot: *const *const c_void,
 }
 
-/// The serial vector's content, `{sunindextype length; int own_data; sunrealtype* data}`, so that its
-/// macros find the length, and either a current pointer or NULL.
-#[repr(C)]
-struct SerialHeader {
-    words: [AtomicPtr<Real>; 3],
-    data_word: usize,
-}
-
-impl SerialHeader {
-    fn new(len: usize, index_bytes: usize) -> Self {
-        let mut first = len.to_ne_bytes();
-        if index_bytes == size_of::<u32>() {
-            first.fill(0);
-            first[..index_bytes].copy_from_slice(&(len as u32).to_ne_bytes());
-        }
-        let first = std::ptr::without_provenance_mut(usize::from_ne_bytes(first));
-        Self {
-            words: [first, null_mut(), null_mut()].map(AtomicPtr::new),
-            data_word: 2 * index_bytes / size_of::<usize>(),
-        }
-    }
-}
-
 /// What the `content` of our `N_Vector` points to.
+///
+/// The state is behind a lock, because even a getter or a read may change it. The atomics are a
+/// summary of it, from which the usual operation runs without the lock.
 #[repr(C)]
 pub struct Content {
     serial: SerialHeader,
-    on_gpu: bool,
-    /// Threads of one parallel loop may all ask for the same vector's pointer.
-    getters: Mutex<()>,
-    state: UnsafeCell<State>,
+    marks: AtomicU8,
+    /// The state keeps each view alive until the vector is next written.
+    view: AtomicPtr<NVector<Real>>,
+    /// The pointer that is out for good, or NULL.
+    start: AtomicPtr<Real>,
+    /// Acquires of a CPU vector whose pointer is out already, which change nothing else.
+    idle_acquires: AtomicUsize,
+    family: Arc<Family>,
+    state: Mutex<State>,
 }
 
 impl Content {
@@ -75,22 +62,41 @@ impl Content {
     }
 
     pub(super) fn allocate(state: State) -> *mut Self {
-        Box::into_raw(Box::new(Self {
-            serial: SerialHeader::new(state.len, state.family.index_bytes),
-            on_gpu: state.family.context.is_gpu(),
-            getters: Mutex::new(()),
-            state: UnsafeCell::new(state),
-        }))
+        let family = state.traits.family.clone();
+        let content = Box::new(Self {
+            serial: SerialHeader::new(family.index_bytes),
+            marks: AtomicU8::default(),
+            view: AtomicPtr::default(),
+            start: AtomicPtr::default(),
+            idle_acquires: AtomicUsize::default(),
+            family,
+            state: Mutex::new(state),
+        });
+        content.publish(&content.state.lock());
+        Box::into_raw(content)
     }
 
-    fn serial_data(&self) -> &AtomicPtr<Real> {
-        &self.serial.words[self.serial.data_word]
+    /// Runs `change` on the state, once that agrees with what the program wrote into the header.
+    pub(super) fn change<R>(&self, change: impl FnOnce(&mut State) -> Result<R>) -> Result<R> {
+        let mut state = self.state.lock();
+        let honoured = self.serial.changes().map_or(Ok(()), |[was, now]| state.honour(was, now));
+        let outcome = honoured.and_then(|()| change(&mut state));
+        self.publish(&state);
+        outcome
+    }
+
+    fn publish(&self, state: &State) {
+        let view = state.view().map_or(null_mut(), |view| Arc::as_ptr(view).cast_mut());
+        self.view.store(view, Release);
+        self.start.store(state.start(), Relaxed);
+        self.marks.store(state.marks(), Release);
+        self.serial.publish(state.fields());
     }
 }
 
 /// An `N_Vector` of any kind, or NULL.
 ///
-/// As with SUNDIALS' own vectors, a call that changes one must not run beside another call on it.
+/// As with SUNDIALS' own vectors, a call that writes one must not run beside another call on it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(transparent)]
 pub struct Handle(*mut Generic);
@@ -110,7 +116,7 @@ impl Handle {
     #[inline]
     pub unsafe fn vector<'a>(self) -> Result<&'a NVector<Real>, Fault> {
         // SAFETY: the caller's duty.
-        unsafe { &*self.content()?.state.get() }.storage().map(Storage::vector)
+        unsafe { self.content()?.view.load(Acquire).as_ref() }.ok_or(Fault::NoMemory)
     }
 
     /// Like [`Self::vector`], to write. It is a view, so the `N_Vector` keeps its length and context.
@@ -118,29 +124,29 @@ impl Handle {
     /// # Safety
     /// The `N_Vector` must not be used in any other way during `'a`.
     #[inline]
-    pub unsafe fn vector_mut<'a>(self) -> Result<warpvec::NVectorViewMut<'a, Real>, Fault> {
+    pub unsafe fn vector_mut<'a>(self) -> Result<NVectorViewMut<'a, Real>, Fault> {
         // SAFETY: the caller's duty.
         unsafe { Ok(self.vector()?.alias()) }
     }
 
     /// # Safety
-    /// As for [`Self::vector`], which must be known to succeed.
+    /// As for [`Self::vector`], and [`Self::marks`] must not have had [`marks::UNREADY`].
     #[inline(always)]
-    pub(super) unsafe fn checked_vector<'a>(self) -> &'a NVector<Real> {
+    pub(super) unsafe fn ready_vector<'a>(self) -> &'a NVector<Real> {
         // SAFETY: the caller's duty.
-        unsafe { (*(*(*self.0).content).state.get()).storage().unwrap_unchecked().vector() }
+        unsafe { &*(*(*self.0).content).view.load(Acquire) }
     }
 
     /// The failure of this vector's family, which can then work again.
     pub fn take_failure(self) -> Option<Failure> {
-        self.state().ok()?.family.health.take()
+        self.family().ok()?.health.take()
     }
 
     pub(super) fn is_null(self) -> bool {
         self.0.is_null()
     }
 
-    #[inline]
+    #[inline(always)]
     fn content(&self) -> Result<&Content> {
         // SAFETY: a handle is NULL or a live `N_Vector`, and only ours have that first slot.
         unsafe {
@@ -154,15 +160,29 @@ impl Handle {
     }
 
     #[inline]
-    pub(super) fn state(&self) -> Result<&State> {
-        // SAFETY: `change` does not run beside other calls, and none of its callers holds this.
-        Ok(unsafe { &*self.content()?.state.get() })
+    pub(super) fn family(&self) -> Result<&Family> {
+        Ok(&self.content()?.family)
     }
 
+    /// What an operation must know before it uses the vector; see [`marks`].
+    #[inline(always)]
+    pub(super) fn marks(self) -> u8 {
+        match self.content() {
+            Ok(content) if content.serial.is_untouched() && !content.family.health.has_failed() => {
+                content.marks.load(Acquire)
+            }
+            _ => marks::UNREADY,
+        }
+    }
+
+    /// The address of the memory, if a pointer to it is out for good.
     #[inline]
+    pub(super) fn start(self) -> Option<usize> {
+        Some(self.content().ok()?.start.load(Relaxed).addr()).filter(|&start| start != 0)
+    }
+
     pub(super) fn change<R>(self, change: impl FnOnce(&mut State) -> Result<R>) -> Result<R> {
-        // SAFETY: as in `state`.
-        change(unsafe { &mut *self.content()?.state.get() })
+        self.content()?.change(change)
     }
 
     /// Runs a call that can report its own error, and so does not fail the family.
@@ -174,30 +194,27 @@ impl Handle {
     #[cold]
     fn refuse(self, call: &str, fault: Fault) {
         let failure = Failure { call: call.to_owned(), fault };
-        match self.state() {
-            Ok(state) if state.family.health.is_quiet() => drop(state.family.health.fail(&failure)),
+        match self.family() {
+            Ok(family) if family.health.is_quiet() => drop(family.health.fail(&failure)),
             _ => refuse(&failure),
         }
-    }
-
-    /// Like [`Self::change`], but threads take turns, and the serial header is kept up to date.
-    pub(super) fn change_pointers<R>(
-        self,
-        change: impl FnOnce(&mut State) -> Result<R>,
-    ) -> Result<R> {
-        let content = self.content()?;
-        let _turn = content.getters.lock();
-        self.change(|state| {
-            let outcome = change(state);
-            content.serial_data().store(state.known_host_pointer(), Release);
-            outcome
-        })
     }
 
     /// The host pointer, if it is out already and no GPU can be writing behind it.
     #[inline]
     pub(super) fn ready_host_pointer(self) -> Option<*mut Real> {
-        let content = self.content().ok().filter(|content| !content.on_gpu)?;
-        Some(content.serial_data().load(Acquire)).filter(|data| !data.is_null())
+        let content = self.content().ok()?;
+        let is_on_cpu = content.marks.load(Acquire) & marks::ON_GPU == 0;
+        Some(content.serial.data()).filter(|data| is_on_cpu && !data.is_null())
+    }
+
+    /// Counts an acquire or a release that has nothing else to do. Returns false if there is no
+    /// such acquire to release.
+    #[inline]
+    pub(super) fn count_idle_acquire(self, change: isize) -> bool {
+        self.content().is_ok_and(|Content { idle_acquires, .. }| {
+            let count = idle_acquires.load(Relaxed).checked_add_signed(change);
+            count.inspect(|&count| idle_acquires.store(count, Relaxed)).is_some()
+        })
     }
 }

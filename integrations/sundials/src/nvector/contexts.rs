@@ -3,33 +3,27 @@
 
 use std::cell::OnceCell;
 use std::ffi::c_void;
-use std::mem::transmute;
 use std::ops::Deref;
+use std::ptr::null_mut;
 use std::sync::{Arc, LazyLock, Weak};
 
 use parking_lot::Mutex;
 use warpvec::cudarc::driver::sys;
-use warpvec::{Context, ReducePartitioning, Result, StreamPartitioning, ThreadTeam};
+use warpvec::{Context, ReducePartitioning, Result, StreamPartitioning};
 
-/// `cudaStreamPerThread`. It and `cudaStreamLegacy`, which is 1, are both ordered with stream 0.
+use super::failure::Fault;
+use super::openmp::{OpenMpTeam, RunTeam};
+
+/// `cudaStreamLegacy`, another name for stream 0.
+const LEGACY_STREAM: usize = 1;
+/// `cudaStreamPerThread`. Streams above it can be destroyed.
 const LAST_BUILT_IN_STREAM: usize = 2;
-
-/// The glue's `run_team`: calls `job(state, index)` for each index below `jobs`, on OpenMP threads.
-pub(super) type RunTeam = unsafe extern "C" fn(
-    threads: usize,
-    jobs: usize,
-    job: unsafe extern "C" fn(state: JobState, index: usize),
-    state: JobState,
-);
-
-/// A `&dyn Fn`. It goes by value, since each pointer that a worker follows is a miss in its cache.
-#[derive(Clone, Copy)]
-#[repr(C)]
-pub(super) struct JobState([*const c_void; 2]);
 
 /// A context, with what it takes to undo its settings.
 pub(super) struct SharedContext {
     context: Context,
+    /// The program's stream, as an address; 0 for stream 0 and for the CPU.
+    stream: usize,
     default_stream_block: u32,
     default_reduce: ReducePartitioning,
     run_team: Option<RunTeam>,
@@ -41,53 +35,72 @@ type Key = (usize, usize);
 struct Entry {
     key: Key,
     shared: Weak<SharedContext>,
-    /// Stream 0 keeps its pool and kernels. Other streams may be destroyed.
+    /// A stream that cannot be destroyed keeps its pool and kernels.
     _kept: Option<Arc<SharedContext>>,
 }
 
 static OPEN: Mutex<Vec<Entry>> = Mutex::new(Vec::new());
+/// The process that first asked for a GPU.
+static STARTED_IN: LazyLock<u32> = LazyLock::new(std::process::id);
 
 fn find_or_open(
     key: Key,
     open: impl FnOnce() -> Result<SharedContext>,
 ) -> Result<Arc<SharedContext>> {
+    LazyLock::force(&STARTED_IN);
     let mut entries = OPEN.lock();
+    // A reset of its device ends a context.
+    let has_survived = |shared: Arc<SharedContext>| shared.on_device(|| ()).is_ok();
+    Context::without_streams(|| {
+        entries.retain(|entry| entry.shared.upgrade().is_some_and(has_survived));
+    });
     if let Some(shared) =
         entries.iter().filter(|entry| entry.key == key).find_map(|entry| entry.shared.upgrade())
     {
         return Ok(shared);
     }
-    entries.retain(|entry| entry.shared.strong_count() > 0);
-    let shared = Arc::new(open()?);
-    let _kept = matches!(key, (_, 0)).then(|| shared.clone());
+    let shared = Arc::new(Context::without_streams(open)?);
+    let _kept = (key.1 <= LAST_BUILT_IN_STREAM).then(|| shared.clone());
     entries.push(Entry { key, shared: Arc::downgrade(&shared), _kept });
     Ok(shared)
 }
 
 impl SharedContext {
-    pub fn new(context: Context, run_team: Option<RunTeam>) -> Self {
+    pub fn new(context: Context) -> Self {
         Self {
             default_stream_block: context.stream_partitioning().block_size(),
             default_reduce: context.reduce_partitioning(),
             context,
-            run_team,
+            stream: 0,
+            run_team: None,
         }
     }
 
     /// The calling thread's, so that the solves of an ensemble do not take turns on one queue. Its
-    /// first call decides whether it runs on an OpenMP team, and of how many threads.
-    pub fn cpu(team: Option<(RunTeam, usize)>) -> Result<Arc<Self>> {
+    /// first call decides whether it runs on OpenMP's threads, and on how many; 0 is one a core.
+    pub fn cpu(run_team: Option<RunTeam>, threads: usize) -> Result<Arc<Self>> {
         thread_local! {
             static OWN: OnceCell<Arc<SharedContext>> = const { OnceCell::new() };
         }
         if let Ok(Some(shared)) = OWN.try_with(|own| own.get().cloned()) {
             return Ok(shared);
         }
-        let shared = Arc::new(Self::new(Context::cpu(), team.map(|(run_team, _)| run_team)));
-        team.map_or(Ok(()), |(_, threads)| shared.set_threads(threads))?;
+        let shared = Arc::new(Self { run_team, ..Self::new(Context::cpu()) });
+        if threads > 0 {
+            shared.set_threads(threads)?;
+        }
         // The thread may be past its own destructors, in one of the program's.
         let _ = OWN.try_with(|own| own.set(shared.clone()));
         Ok(shared)
+    }
+
+    /// Starts CUDA to find out. It does not work in a child whose parent had started it.
+    pub fn has_gpu() -> Result<bool> {
+        Ok(*STARTED_IN == std::process::id() && Context::default_device()?.is_some())
+    }
+
+    pub fn any_gpu_is_open() -> bool {
+        !OPEN.lock().is_empty()
     }
 
     /// Stream 0 of the device that `WARPVEC_BACKEND` numbers, or else of the thread's current one.
@@ -95,24 +108,35 @@ impl SharedContext {
         let is_numbered = std::env::var("WARPVEC_BACKEND").is_ok_and(|name| name.contains(':'));
         let device = if is_numbered { Context::default_device()? } else { current_device() };
         // SAFETY: stream 0 always exists.
-        unsafe { Self::on_stream(device.unwrap_or(0), std::ptr::null_mut()) }
+        unsafe { Self::on_stream(device.unwrap_or(0), null_mut()) }
     }
 
     /// # Safety
-    /// `stream` must be a stream of `device` that outlives the result.
+    /// As for [`Context::on_raw_stream`].
     pub unsafe fn on_stream(device: usize, stream: *mut c_void) -> Result<Arc<Self>> {
-        let stream =
-            if stream.addr() <= LAST_BUILT_IN_STREAM { std::ptr::null_mut() } else { stream };
+        let stream = if stream.addr() == LEGACY_STREAM { null_mut() } else { stream };
         find_or_open((device, stream.addr()), || {
             // SAFETY: the caller's duty.
-            Ok(Self::new(unsafe { Context::on_raw_stream(device, stream) }?, None))
+            let context = unsafe { Context::on_raw_stream(device, stream) }?;
+            Ok(Self { stream: stream.expose_provenance(), ..Self::new(context) })
         })
+    }
+
+    pub fn raw_stream(&self) -> *mut c_void {
+        self.stream as *mut c_void
+    }
+
+    /// Waits for another of the program's streams on this device.
+    pub fn wait_for(&self, stream: *mut c_void) -> Result<(), Fault> {
+        // SAFETY: the program vouches for the stream while it reduces on it.
+        let waited = self.on_device(|| unsafe { sys::cuStreamSynchronize(stream.cast()) })?;
+        waited.result().map_err(|_| Fault::Misuse("the stream for reductions has failed"))
     }
 
     pub fn set_threads(&self, threads: usize) -> Result<()> {
         self.context.set_threads(threads)?;
         if let Some(run) = self.run_team {
-            self.set_thread_team(OpenMpTeam { run, threads });
+            self.set_thread_team(OpenMpTeam::new(run, threads));
         }
         Ok(())
     }
@@ -150,29 +174,10 @@ impl Deref for SharedContext {
 
 /// What `cudaSetDevice` chose for this thread, if anything.
 fn current_device() -> Option<usize> {
-    // SAFETY: loading the driver runs only its own initialisers.
-    static HAS_DRIVER: LazyLock<bool> = LazyLock::new(|| unsafe { sys::is_culib_present() });
+    static HAS_DRIVER: LazyLock<bool> =
+        LazyLock::new(|| warpvec::devices().is_ok_and(|devices| !devices.is_empty()));
     let mut device = 0;
     // SAFETY: the driver is called only if it is there, and writes one integer.
     let found = *HAS_DRIVER && unsafe { sys::cuCtxGetDevice(&mut device) }.result().is_ok();
     found.then_some(device as usize)
-}
-
-/// Always all of the threads, even for fewer jobs: OpenMP ends those that a region leaves out.
-struct OpenMpTeam {
-    run: RunTeam,
-    threads: usize,
-}
-
-// SAFETY: the glue's parallel loop visits each index once, and ends with a barrier.
-unsafe impl ThreadTeam for OpenMpTeam {
-    fn run(&mut self, count: usize, share: &(dyn Fn(usize) + Sync)) {
-        type Share<'a> = &'a (dyn Fn(usize) + Sync);
-        unsafe extern "C" fn job(state: JobState, index: usize) {
-            // SAFETY: this is the reference below, and `run` has not returned.
-            unsafe { transmute::<JobState, Share>(state)(index) }
-        }
-        // SAFETY: the reference is two pointers, and `job` takes that state.
-        unsafe { (self.run)(self.threads, count, job, transmute::<Share, JobState>(share)) }
-    }
 }

@@ -32,6 +32,11 @@ pub enum Fault {
     Panic(String),
 }
 
+impl Fault {
+    pub(super) const CAPTURING: Self =
+        Self::Misuse("the call has to wait for the GPU, and the stream is being captured");
+}
+
 /// A fault, and the call that met it.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{call}: {fault}")]
@@ -43,17 +48,45 @@ pub struct Failure {
 }
 
 /// Whether a vector and its clones have failed.
+#[derive(Default)]
 pub(super) struct Health {
     failed: AtomicBool,
     /// With its message for C.
     failure: Mutex<Option<(Failure, CString)>>,
     quiet: bool,
+    in_mpi_job: bool,
+    /// Whether the family has been reduced as a whole vector, and as a part of a larger one.
+    reduced_as: [AtomicBool; 2],
+}
+
+/// Whether a reduction's result is final, or will be combined with those of other vectors.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Scope {
+    Whole,
+    Part,
 }
 
 impl Health {
+    pub fn new(in_mpi_job: bool) -> Self {
+        Self { in_mpi_job, ..Self::default() }
+    }
+
     /// A quiet family prints nothing, and keeps its refusals as failures too.
-    pub fn new(quiet: bool) -> Self {
-        Self { failed: AtomicBool::new(false), failure: Mutex::new(None), quiet }
+    pub fn quiet() -> Self {
+        Self { quiet: true, ..Self::default() }
+    }
+
+    #[inline]
+    pub fn note_reduction(&self, scope: Scope) {
+        if self.in_mpi_job && !self.reduced_as[scope as usize].load(Relaxed) {
+            self.reduced_as[scope as usize].store(true, Relaxed);
+        }
+    }
+
+    /// Whether other ranks may be running the same solver in step with this family.
+    pub fn may_be_distributed(&self) -> bool {
+        let [as_whole, as_part] = self.reduced_as.each_ref().map(|flag| flag.load(Relaxed));
+        self.in_mpi_job && (as_part || !as_whole)
     }
 
     #[inline]
@@ -85,13 +118,6 @@ impl Health {
         self.failed.store(false, Relaxed);
         kept.take().map(|(failure, _)| failure)
     }
-}
-
-/// Whether MPI was running when the latest vector was made.
-pub(super) static IN_MPI_JOB: AtomicBool = AtomicBool::new(false);
-
-pub(super) fn in_mpi_job() -> bool {
-    IN_MPI_JOB.load(Relaxed)
 }
 
 thread_local! {
@@ -126,22 +152,6 @@ pub(super) fn contain<R>(body: impl FnOnce() -> Result<R>) -> Result<R> {
     catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|panic| Err(fault_of(panic)))
 }
 
-/// Like [`contain`], for short calls: a fault that fits in a register costs nothing until it happens.
-/// Built on `contain`, it would be inlined differently, and cost a list operation up to 17 ns more.
-#[inline(always)]
-pub(super) fn contain_boxed<R>(body: impl FnOnce() -> warpvec::Result<R>) -> Result<R, Box<Fault>> {
-    #[cold]
-    #[inline(never)]
-    fn boxed(error: warpvec::Error) -> Box<Fault> {
-        Box::new(error.into())
-    }
-    catch_unwind(AssertUnwindSafe(
-        #[inline(always)]
-        || body().map_err(boxed),
-    ))
-    .unwrap_or_else(|panic| Err(Box::new(fault_of(panic))))
-}
-
 #[cold]
 fn fault_of(panic: Box<dyn std::any::Any + Send>) -> Fault {
     let formatted = panic.downcast_ref::<String>().map(String::as_str);
@@ -162,7 +172,7 @@ mod tests {
     #[test]
     fn the_first_failure_is_kept_until_taken() {
         let failure = |fault| Failure { call: "N_VScale".into(), fault };
-        let (health, quiet) = (Health::new(false), Health::new(true));
+        let (health, quiet) = (Health::new(false), Health::quiet());
         assert!(
             health.fail(&failure(Fault::NoMemory)) && !health.fail(&failure(Fault::NotWarpvec))
         );

@@ -7,10 +7,10 @@ use warpvec::{Result, arrays};
 
 use super::Real;
 use super::abi::{Handle, status};
-use super::failure::{in_mpi_job, refuse};
-use super::operation::{Operands, operate};
+use super::failure::refuse;
+use super::operation::{Call, Operands, each, operate};
 
-/// Runs `slot` with the counts, unless one is below 1.
+/// Runs `slot` with the counts, unless one is below 1. `first` points to the call's first vector.
 ///
 /// An error code would take one MPI rank out of the solver while the others wait for it in a
 /// reduction. So there a failure returns 0, and the NaN in that reduction stops all ranks together.
@@ -18,19 +18,17 @@ use super::operation::{Operands, operate};
 fn counted<const N: usize>(
     call: &'static str,
     counts: [c_int; N],
-    slot: impl FnOnce(&'static str, [usize; N]) -> Option<()>,
+    first: *const Handle,
+    slot: impl FnOnce(Call, [usize; N]) -> Option<()>,
 ) -> c_int {
     if counts.iter().any(|&count| count < 1) {
         refuse(&format_args!("{call}: a count is below 1"));
         return status(None);
     }
-    let outcome = slot(call, counts.map(|count| count as usize));
-    status(outcome.or_else(|| in_mpi_job().then_some(())))
-}
-
-#[inline(always)]
-fn each(list: &[Handle]) -> impl Iterator<Item = Handle> + Clone {
-    list.iter().copied()
+    // SAFETY: see the module.
+    let must_go_on = || unsafe { *first }.family().is_ok_and(|of| of.health.may_be_distributed());
+    let outcome = slot(Call::on_lists(call), counts.map(|count| count as usize));
+    status(outcome.or_else(|| must_go_on().then_some(())))
 }
 
 /// The rows of an `N_Vector**`.
@@ -47,12 +45,12 @@ unsafe fn rows<'a>(
 /// Several reductions, all NaN after a failure.
 #[inline(always)]
 fn reduce_into(
-    call: &'static str,
+    call: Call,
     inputs: impl Iterator<Item = Handle> + Clone,
     results: &mut [Real],
     body: impl Fn(Operands, &mut [Real]) -> Result<()>,
 ) -> Option<()> {
-    let outcome = operate(call, [], inputs, |v| body(v, results));
+    let outcome = operate(call.reducing(), each(&[]), inputs, |v| body(v, results));
     if outcome.is_none() {
         results.fill(Real::NAN);
     }
@@ -66,10 +64,10 @@ unsafe extern "C" fn warpvec_linear_combination(
     xs: *const Handle,
     z: Handle,
 ) -> c_int {
-    counted("N_VLinearCombination", [count], |call, [n]| {
+    counted("N_VLinearCombination", [count], &z, |call, [n]| {
         // SAFETY: see the module.
         let (c, xs) = unsafe { (from_raw_parts(c, n), from_raw_parts(xs, n)) };
-        operate(call, [z], each(xs), |v| v.get(z).linear_combination(c, v.list(xs)))
+        operate(call, each(&[z]), each(xs), |v| v.get(z).linear_combination(c, v.list(xs)))
     })
 }
 
@@ -81,11 +79,11 @@ unsafe extern "C" fn warpvec_scale_add_multi(
     ys: *const Handle,
     zs: *const Handle,
 ) -> c_int {
-    counted("N_VScaleAddMulti", [count], |call, [n]| {
+    counted("N_VScaleAddMulti", [count], zs, |call, [n]| {
         // SAFETY: see the module.
         let (a, [ys, zs]) =
             unsafe { (from_raw_parts(a, n), [ys, zs].map(|list| from_raw_parts(list, n))) };
-        operate(call, each(zs), each(ys).chain([x]), |v| {
+        operate(call, each(zs), each(ys).chain(each(&[x])), |v| {
             v.get(x).scale_add_multi(a, v.list(ys), v.list(zs))
         })
     })
@@ -98,10 +96,12 @@ unsafe extern "C" fn warpvec_dot_multi(
     ys: *const Handle,
     dots: *mut Real,
 ) -> c_int {
-    counted("N_VDotProdMulti", [count], |call, [n]| {
+    counted("N_VDotProdMulti", [count], &x, |call, [n]| {
         // SAFETY: see the module.
         let (ys, dots) = unsafe { (from_raw_parts(ys, n), from_raw_parts_mut(dots, n)) };
-        reduce_into(call, each(ys).chain([x]), dots, |v, dots| v.get(x).dot_multi(v.list(ys), dots))
+        reduce_into(call, each(ys).chain(each(&[x])), dots, |v, dots| {
+            v.get(x).dot_multi(v.list(ys), dots)
+        })
     })
 }
 
@@ -114,7 +114,7 @@ unsafe extern "C" fn warpvec_linear_sum_array(
     ys: *const Handle,
     zs: *const Handle,
 ) -> c_int {
-    counted("N_VLinearSumVectorArray", [count], |call, [n]| {
+    counted("N_VLinearSumVectorArray", [count], zs, |call, [n]| {
         // SAFETY: see the module.
         let [xs, ys, zs] = [xs, ys, zs].map(|list| unsafe { from_raw_parts(list, n) });
         operate(call, each(zs), each(xs).chain(each(ys)), |v| {
@@ -130,7 +130,7 @@ unsafe extern "C" fn warpvec_scale_array(
     xs: *const Handle,
     zs: *const Handle,
 ) -> c_int {
-    counted("N_VScaleVectorArray", [count], |call, [n]| {
+    counted("N_VScaleVectorArray", [count], zs, |call, [n]| {
         // SAFETY: see the module.
         let (c, [xs, zs]) =
             unsafe { (from_raw_parts(c, n), [xs, zs].map(|list| from_raw_parts(list, n))) };
@@ -140,10 +140,10 @@ unsafe extern "C" fn warpvec_scale_array(
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn warpvec_fill_array(count: c_int, c: Real, zs: *const Handle) -> c_int {
-    counted("N_VConstVectorArray", [count], |call, [n]| {
+    counted("N_VConstVectorArray", [count], zs, |call, [n]| {
         // SAFETY: see the module.
         let zs = unsafe { from_raw_parts(zs, n) };
-        operate(call, each(zs), [], |v| arrays::fill(c, v.list(zs)))
+        operate(call, each(zs), each(&[]), |v| arrays::fill(c, v.list(zs)))
     })
 }
 
@@ -154,7 +154,7 @@ unsafe extern "C" fn warpvec_wrms_norm_array(
     ws: *const Handle,
     norms: *mut Real,
 ) -> c_int {
-    counted("N_VWrmsNormVectorArray", [count], |call, [n]| {
+    counted("N_VWrmsNormVectorArray", [count], xs, |call, [n]| {
         // SAFETY: see the module.
         let (xs, ws, norms) =
             unsafe { (from_raw_parts(xs, n), from_raw_parts(ws, n), from_raw_parts_mut(norms, n)) };
@@ -172,11 +172,11 @@ unsafe extern "C" fn warpvec_wrms_norm_mask_array(
     id: Handle,
     norms: *mut Real,
 ) -> c_int {
-    counted("N_VWrmsNormMaskVectorArray", [count], |call, [n]| {
+    counted("N_VWrmsNormMaskVectorArray", [count], xs, |call, [n]| {
         // SAFETY: see the module.
         let (xs, ws, norms) =
             unsafe { (from_raw_parts(xs, n), from_raw_parts(ws, n), from_raw_parts_mut(norms, n)) };
-        reduce_into(call, each(xs).chain(each(ws)).chain([id]), norms, |v, norms| {
+        reduce_into(call, each(xs).chain(each(ws)).chain(each(&[id])), norms, |v, norms| {
             arrays::wrms_norm_mask(v.list(xs), v.list(ws), &v.get(id), norms)
         })
     })
@@ -191,7 +191,7 @@ unsafe extern "C" fn warpvec_scale_add_multi_array(
     ys: *const *const Handle,
     zs: *const *const Handle,
 ) -> c_int {
-    counted("N_VScaleAddMultiVectorArray", [count, terms], |call, [n, terms]| {
+    counted("N_VScaleAddMultiVectorArray", [count, terms], xs, |call, [n, terms]| {
         // SAFETY: see the module.
         let (a, xs, [ys, zs]) = unsafe {
             (
@@ -215,7 +215,7 @@ unsafe extern "C" fn warpvec_linear_combination_array(
     xs: *const *const Handle,
     zs: *const Handle,
 ) -> c_int {
-    counted("N_VLinearCombinationVectorArray", [count, terms], |call, [n, terms]| {
+    counted("N_VLinearCombinationVectorArray", [count, terms], zs, |call, [n, terms]| {
         // SAFETY: see the module.
         let (c, xs, zs) =
             unsafe { (from_raw_parts(c, terms), rows(xs, terms, n), from_raw_parts(zs, n)) };

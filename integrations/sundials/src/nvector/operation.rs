@@ -1,32 +1,63 @@
 //! Runs an operation on `N_Vector`s: checks its operands, and makes a failure stick.
 
-use warpvec::{Context, Error, NVector, NVectorViewMut};
+mod unusual;
+
+use warpvec::{Context, Error, NVectorViewMut};
 
 use super::Real;
 use super::abi::Handle;
-use super::failure::{Failure, Fault, Result, contain, contain_boxed, print};
-use super::storage::copy_across;
+use super::failure::{Failure, Fault, Result, contain, print};
+use super::state::marks;
+
+/// What sort of call an operation is.
+#[derive(Clone, Copy)]
+pub(super) struct Call {
+    pub name: &'static str,
+    /// How many of the first inputs may set the length. As with the serial vector, only that many
+    /// elements of a longer operand are used; IDAS relies on it.
+    pub leaders: usize,
+    pub waits: bool,
+    pub reduces: bool,
+}
+
+impl Call {
+    pub const fn new(name: &'static str) -> Self {
+        Self { name, leaders: 1, waits: false, reduces: false }
+    }
+
+    /// The lengths must be equal: what the serial vector does otherwise depends on its settings.
+    pub const fn on_lists(name: &'static str) -> Self {
+        Self { leaders: 0, ..Self::new(name) }
+    }
+
+    pub const fn waiting(name: &'static str) -> Self {
+        Self { waits: true, ..Self::new(name) }
+    }
+
+    pub const fn reducing(self) -> Self {
+        Self { waits: true, reduces: true, ..self }
+    }
+}
 
 /// The operands of a call, once they are known to be usable.
 #[derive(Clone, Copy)]
 pub(super) struct Operands<'a> {
-    /// Copies of those that belong to another context than the first.
-    copies: &'a [(Handle, NVector<Real>)],
+    /// In an unusual call, what stands in for each operand.
+    stand_ins: Option<&'a [unusual::StandIn]>,
 }
 
 impl<'a> Operands<'a> {
     /// A view of one of the call's operands. Views of the same operand may be held together.
     #[inline(always)]
     pub fn get(self, operand: Handle) -> NVectorViewMut<'a, Real> {
-        let copy = if self.copies.is_empty() { None } else { self.copy_of(operand) };
-        // SAFETY: the operands were checked, and outlive the call. Any two are the same elements or
-        // disjoint, as SUNDIALS requires, and warpvec's operations allow that.
-        unsafe { copy.unwrap_or_else(|| operand.checked_vector()).alias() }
-    }
-
-    #[cold]
-    fn copy_of(self, operand: Handle) -> Option<&'a NVector<Real>> {
-        self.copies.iter().find(|(original, _)| *original == operand).map(|(_, copy)| copy)
+        // SAFETY: the operands were checked, and outlive the call. An output and any other are the
+        // same elements or disjoint, and warpvec's operations allow that.
+        unsafe {
+            match self.stand_ins {
+                None => operand.ready_vector().alias(),
+                Some(stand_ins) => unusual::view_of(stand_ins, operand),
+            }
+        }
     }
 
     #[inline(always)]
@@ -39,124 +70,113 @@ impl<'a> Operands<'a> {
 /// an operand had.
 #[inline(always)]
 pub(super) fn operate<R>(
-    call: &'static str,
-    outputs: impl IntoIterator<Item = Handle, IntoIter: Clone>,
-    inputs: impl IntoIterator<Item = Handle, IntoIter: Clone>,
+    call: Call,
+    outputs: impl Iterator<Item = Handle> + Clone,
+    inputs: impl Iterator<Item = Handle> + Clone,
     mut body: impl FnMut(Operands) -> warpvec::Result<R>,
 ) -> Option<R> {
-    let (outputs, inputs) = (outputs.into_iter(), inputs.into_iter());
-    let mut fault = None;
-    if outputs.clone().all(is_usable) && inputs.clone().all(is_usable) {
-        match contain_boxed(
-            #[inline(always)]
-            || body(Operands { copies: &[] }),
-        ) {
-            Ok(result) => return Some(result),
-            Err(met) => fault = Some(met),
-        }
+    let mut marked = 0;
+    for output in outputs.clone() {
+        marked |= output.marks();
     }
-    recover_from(call, outputs, inputs, fault, body)
+    for input in inputs.clone() {
+        marked |= input.marks() & !marks::UNREADY_TO_WRITE;
+    }
+    marked &= !(marks::ON_GPU | if call.reduces { 0 } else { marks::UNREADY_TO_REDUCE });
+    if marked != 0 && !is_usual_after_all(marked, outputs.clone(), inputs.clone()) {
+        return recover(call, outputs, inputs, None, body);
+    }
+    match contain(
+        #[inline(always)]
+        || Ok(body(Operands { stand_ins: None })?),
+    ) {
+        Ok(result) => Some(result),
+        Err(fault) => recover(call, outputs, inputs, Some(fault), body),
+    }
 }
 
 #[inline(always)]
-fn is_usable(operand: Handle) -> bool {
-    operand.state().is_ok_and(|state| state.storage().is_ok() && !state.family.health.has_failed())
+pub(super) fn each(list: &[Handle]) -> impl Iterator<Item = Handle> + Clone {
+    list.iter().copied()
 }
 
-/// Keeps the work of calling [`recover`] out of the usual path.
+/// Whether operands with these marks between them can be used as they are.
+#[inline(never)]
+fn is_usual_after_all(
+    marked: u8,
+    outputs: impl Iterator<Item = Handle> + Clone,
+    inputs: impl Iterator<Item = Handle> + Clone,
+) -> bool {
+    if marked & !(marks::WINDOW | marks::CAPTURABLE) != 0 {
+        return false;
+    }
+    let mut all = outputs.clone().chain(inputs);
+    // SAFETY: the operands are ready, and outlive the call.
+    let view = |operand: Handle| unsafe { operand.ready_vector() };
+    let is_overlapped = |output: Handle| {
+        all.clone().any(|other| unusual::offset(output, other, view(output).len()).is_some())
+    };
+    let is_capturing = |first: Handle| view(first).context().is_capturing() != Ok(false);
+    !(marked & marks::WINDOW != 0 && outputs.clone().any(is_overlapped)
+        || marked & marks::CAPTURABLE != 0 && all.next().is_some_and(is_capturing))
+}
+
+/// `fault` is what `body` met, if it was run.
 #[cold]
 #[inline(never)]
-fn recover_from<R>(
-    call: &str,
+fn recover<R>(
+    call: Call,
     outputs: impl Iterator<Item = Handle>,
     inputs: impl Iterator<Item = Handle>,
-    fault: Option<Box<Fault>>,
+    fault: Option<Fault>,
     mut body: impl FnMut(Operands) -> warpvec::Result<R>,
 ) -> Option<R> {
-    recover(
-        call,
-        &Vec::from_iter(outputs),
-        &Vec::from_iter(inputs),
-        fault.map(|fault| *fault),
-        &mut body,
-    )
+    let (outputs, inputs) = (Vec::from_iter(outputs), Vec::from_iter(inputs));
+    let mut all = outputs.iter().chain(&inputs);
+    if let Some(earlier) = all.find_map(|v| v.family().ok()?.health.failure()) {
+        fail_families(&outputs, &earlier);
+        return None;
+    }
+    // These change nothing, and the operands may yet be made to fit.
+    let fault = fault.filter(|fault| {
+        !matches!(fault, Fault::Vector(Error::ContextMismatch | Error::LengthMismatch { .. }))
+    });
+    let mut result = None;
+    let mut run = |operands: Operands| body(operands).map(|value| result = Some(value));
+    let outcome =
+        fault.map_or_else(|| contain(|| unusual::run(call, &outputs, &inputs, &mut run)), Err);
+    if let Err(fault) = outcome {
+        // An input is not spoilt by being read, and may serve another solver too.
+        let has_output = outputs.iter().any(|output| output.family().is_ok());
+        fail(if has_output { &outputs } else { &inputs }, call.name, fault);
+        return None;
+    }
+    result
 }
 
-/// `fault` is what `body` returned, if it was run.
-#[cold]
-fn recover<R>(
-    call: &str,
-    outputs: &[Handle],
-    inputs: &[Handle],
-    fault: Option<Fault>,
-    body: &mut dyn FnMut(Operands) -> warpvec::Result<R>,
-) -> Option<R> {
-    let all = [outputs, inputs].concat();
-    let fault = match fault {
-        Some(Fault::Vector(Error::ContextMismatch)) => {
-            match contain(|| run_on_copies(&all, outputs, body)) {
-                Ok(result) => return Some(result),
-                Err(fault) => fault,
-            }
-        }
-        Some(fault) => fault,
-        None => {
-            if let Some(earlier) = all.iter().find_map(|v| v.state().ok()?.family.health.failure())
-            {
-                fail_families(outputs, &earlier);
-                return None;
-            }
-            let unusable =
-                all.iter().find_map(|v| v.state().and_then(|state| state.storage()).err());
-            unusable.unwrap_or(Fault::Misuse("an operand is in use on another thread"))
-        }
-    };
-    // An input is not spoilt by being read, and may serve another solver too.
-    let has_output = outputs.iter().any(|output| output.state().is_ok());
-    fail(if has_output { outputs } else { inputs }, call, fault);
-    None
-}
-
-/// Runs the work queued on a vector's context. A failure is that work's, so it sticks.
+/// Runs the work queued on a vector's contexts. A failure is that work's, so it sticks.
 pub(super) fn drain(call: &str, v: Handle, run: fn(&Context) -> warpvec::Result<()>) -> Option<()> {
-    let family = &v.attempt(call, || v.state())?.family;
-    contain(|| Ok(run(&family.context)?)).map_err(|fault| fail(&[v], call, fault)).ok()?;
-    (!family.health.has_failed()).then_some(())
+    let contexts = v.attempt(call, || v.change(|state| Ok(state.contexts())))?;
+    let run = |context: &Context| -> Result<()> {
+        // What is queued was called for before the capture began.
+        let is_capturing = context.is_capturing()?;
+        Ok(if is_capturing { Context::without_streams(|| run(context)) } else { run(context) }?)
+    };
+    let drained = contain(|| contexts.iter().try_for_each(|context| run(context)));
+    drained.map_err(|fault| fail(&[v], call, fault)).ok()?;
+    (!v.family().ok()?.health.has_failed()).then_some(())
 }
 
 /// Fails the families of `vectors`, and prints why, once.
 pub(super) fn fail(vectors: &[Handle], call: &str, fault: Fault) {
     let failure = Failure { call: call.to_owned(), fault };
-    if fail_families(vectors, &failure) || vectors.iter().all(|v| v.state().is_err()) {
+    if fail_families(vectors, &failure) || vectors.iter().all(|v| v.family().is_err()) {
         print(&failure);
     }
 }
 
 /// Returns whether that is news to any of them.
 fn fail_families(vectors: &[Handle], failure: &Failure) -> bool {
-    let states = vectors.iter().filter_map(|vector| vector.state().ok());
-    states.filter(|state| state.family.health.fail(failure)).count() > 0
-}
-
-/// The slow path for operands of several contexts: they meet in that of the first.
-fn run_on_copies<R>(
-    all: &[Handle],
-    outputs: &[Handle],
-    body: &mut dyn FnMut(Operands) -> warpvec::Result<R>,
-) -> Result<R> {
-    let home = all[0].state()?.storage()?.vector().context();
-    let mut copies = Vec::new();
-    for operand in all {
-        let original = operand.state()?.storage()?.vector();
-        if original.context() != home && !copies.iter().any(|(copied, _)| copied == operand) {
-            let mut copy = NVector::zeros(home, original.len())?;
-            copy_across(&mut copy, original)?;
-            copies.push((*operand, copy));
-        }
-    }
-    let result = body(Operands { copies: &copies })?;
-    for (original, copy) in copies.iter().filter(|(original, _)| outputs.contains(original)) {
-        copy_across(&mut Operands { copies: &[] }.get(*original), copy)?;
-    }
-    Ok(result)
+    let families = vectors.iter().filter_map(|vector| vector.family().ok());
+    families.filter(|family| family.health.fail(failure)).count() > 0
 }

@@ -9,7 +9,7 @@ use warpvec::{Access, Context, Location};
 use super::Real;
 use super::abi::{CUSTOM_ID, Handle, SERIAL_ID, status};
 use super::failure::{Fault, Result, contain};
-use super::operation::{drain, fail, operate};
+use super::operation::{Call, drain, fail, operate};
 use super::state::State;
 
 /// SUNDIALS' direct solvers take only the host vectors, and whoever sees that ID may use the serial
@@ -18,14 +18,14 @@ use super::state::State;
 #[inline(never)]
 pub(super) extern "C" fn warpvec_vector_id(v: Handle) -> c_int {
     let serves = |state: &mut State| {
-        Ok(!state.family.explicit_copies && state.pointer(Location::Host).is_ok())
+        Ok(!state.traits.explicit_copies && state.pointer(Location::Host).is_ok())
     };
-    if contain(|| v.change_pointers(serves)) == Ok(true) { SERIAL_ID } else { CUSTOM_ID }
+    if contain(|| v.change(serves)) == Ok(true) { SERIAL_ID } else { CUSTOM_ID }
 }
 
 #[inline(never)]
 fn get(call: &str, v: Handle, side: Location) -> *mut Real {
-    v.attempt(call, || v.change_pointers(|state| state.pointer(side))).unwrap_or(null_mut())
+    v.attempt(call, || v.change(|state| state.pointer(side))).unwrap_or(null_mut())
 }
 
 #[unsafe(no_mangle)]
@@ -42,7 +42,7 @@ extern "C" fn warpvec_device_pointer(v: Handle) -> *mut Real {
 unsafe fn set(call: &str, v: Handle, data: *mut Real, side: Location) {
     // SAFETY: the C caller vouches for the memory.
     let set = |state: &mut State| unsafe { state.set_pointer(data, side) };
-    if let Err(fault) = contain(|| v.change_pointers(set)) {
+    if let Err(fault) = contain(|| v.change(set)) {
         fail(&[v], call, fault);
     }
 }
@@ -67,40 +67,53 @@ fn choose<T: Copy>(choices: &[T], index: c_int, complaint: &'static str) -> Resu
 
 #[unsafe(no_mangle)]
 extern "C" fn N_VAcquire_Warpvec(v: Handle, location: c_int, access: c_int) -> *mut Real {
-    let acquire = |state: &mut State| {
+    let acquire = || {
         let (sides, accesses) = (
             [Location::Host, Location::Device],
             [Access::Read, Access::Overwrite, Access::ReadWrite],
         );
         let side = choose(&sides, location, "that is not a WarpvecLocation")?;
-        state
-            .storage_mut()?
-            .acquire(side, choose(&accesses, access, "that is not a WarpvecAccess")?)
+        let access = choose(&accesses, access, "that is not a WarpvecAccess")?;
+        match v.ready_host_pointer() {
+            Some(data) if side == Location::Host && v.count_idle_acquire(1) => Ok(data),
+            _ => v.change(|state| state.acquire(side, access)),
+        }
     };
-    v.attempt("N_VAcquire_Warpvec", || v.change(acquire)).unwrap_or(null_mut())
+    v.attempt("N_VAcquire_Warpvec", acquire).unwrap_or(null_mut())
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn N_VRelease_Warpvec(v: Handle) {
-    v.attempt("N_VRelease_Warpvec", || v.change(|state| state.storage_mut()?.release()));
+    // Once the vector has moved to the GPU, the latest acquire is one that it has made there.
+    let is_idle = v.ready_host_pointer().is_some() && v.count_idle_acquire(-1);
+    if !is_idle {
+        let release = || v.change(State::release);
+        let or_earlier = |fault| v.count_idle_acquire(-1).then_some(()).ok_or(fault);
+        v.attempt("N_VRelease_Warpvec", || release().or_else(or_earlier));
+    }
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn N_VHasExplicitCopies_Warpvec(v: Handle) -> c_int {
+    (v.change(|state| Ok(state.traits.explicit_copies)) == Ok(true)).into()
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn N_VUseExplicitCopies_Warpvec(v: Handle) -> c_int {
-    status(
-        v.attempt("N_VUseExplicitCopies_Warpvec", || v.change_pointers(State::use_explicit_copies)),
-    )
+    status(v.attempt("N_VUseExplicitCopies_Warpvec", || v.change(State::use_explicit_copies)))
 }
 
 /// Copies the vector to or from `host`, which must hold its elements.
 unsafe fn copy(call: &'static str, v: Handle, host: *mut Real, to: Location) -> Option<()> {
-    let len = v.attempt(call, || match v.state()?.len {
+    let len = v.attempt(call, || match v.change(|state| Ok(state.len))? {
         1.. if host.is_null() => Err(Fault::Misuse("the host array is NULL")),
         len => Ok(len),
     })?;
     let host = if len == 0 { std::ptr::dangling_mut() } else { host };
+    // Threads may pack one vector at once, so it must not count as written then.
+    let (outputs, inputs) = if to == Location::Host { (None, Some(v)) } else { (Some(v), None) };
     // SAFETY: the caller's duty.
-    operate(call, [v], [], |operands| unsafe {
+    operate(Call::waiting(call), outputs.into_iter(), inputs.into_iter(), |operands| unsafe {
         match to {
             Location::Host => operands.get(v).copy_to_slice(from_raw_parts_mut(host, len)),
             Location::Device => operands.get(v).copy_from_slice(from_raw_parts(host, len)),
@@ -109,7 +122,7 @@ unsafe fn copy(call: &'static str, v: Handle, host: *mut Real, to: Location) -> 
 }
 
 fn copy_explicitly(call: &'static str, v: Handle, to: Location) -> Option<()> {
-    match v.attempt(call, || v.change_pointers(State::separate_host_array))? {
+    match v.attempt(call, || v.change(State::separate_host_array))? {
         // SAFETY: the array is the vector's own, or its setter was promised that it is long enough.
         Some(array) => unsafe { copy(call, v, array, to) },
         None => drain(call, v, Context::synchronize),
@@ -145,7 +158,7 @@ unsafe extern "C" fn warpvec_for_each(
     visit: unsafe extern "C" fn(*mut c_void, Real),
     state: *mut c_void,
 ) {
-    let values = v.attempt("N_VPrintFile", || Ok(v.state()?.storage()?.vector().to_vec()?));
+    let values = v.attempt("N_VPrintFile", || v.change(|state| Ok(state.view()?.to_vec()?)));
     // SAFETY: the glue passes a function and its state together.
     values.into_iter().flatten().for_each(|value| unsafe { visit(state, value) });
 }

@@ -1,183 +1,254 @@
-//! What one `N_Vector` is: its family, and the memory that it points to at present.
+//! What one `N_Vector` is: its traits, and the memory that it points to at present.
+
+mod pointers;
+mod serial;
 
 use std::ptr::null_mut;
 use std::sync::Arc;
 
-use warpvec::{Error, Location, MemoryKind, NVector};
+use warpvec::{Context, Location, NVector};
 
 use super::Real;
 use super::contexts::SharedContext;
 use super::failure::{Fault, Health, Result};
+use super::family::{Family, Traits};
+use super::memory::{Claim, Memory};
+use super::ownership::Ownership;
+use super::placement::{Placement, QUICKER_ON_GPU_BYTES};
 use super::storage::Storage;
 
-/// What clones inherit.
-#[derive(Clone)]
-pub(super) struct Family {
-    pub context: Arc<SharedContext>,
-    pub kind: MemoryKind,
-    pub health: Arc<Health>,
-    pub index_bytes: usize,
-    /// NVECTOR_CUDA's rule: the program itself brings the host's view into step.
-    pub explicit_copies: bool,
+/// CPU vectors up to this size are never queued, so their pointer can be out from the start.
+const UNQUEUED_BYTES: usize = 128 << 10;
+/// Shorter vectors are copied sooner than a note that they are still zero could be checked.
+const WORTH_NOT_COPYING_BYTES: usize = 32 << 10;
+
+/// The bits that tell an operation, without a lock, what is unusual about an operand.
+pub(super) mod marks {
+    /// The state must be consulted.
+    pub const UNREADY: u8 = 1;
+    /// It must be consulted before the vector is written.
+    pub const UNREADY_TO_WRITE: u8 = 2;
+    /// It must be consulted before a reduction.
+    pub const UNREADY_TO_REDUCE: u8 = 4;
+    /// The memory is the program's, and may overlap another vector's.
+    pub const WINDOW: u8 = 8;
+    /// The program can capture the stream.
+    pub const CAPTURABLE: u8 = 16;
+    pub const ON_GPU: u8 = 32;
 }
 
 pub(super) struct State {
     pub len: usize,
-    pub family: Family,
-    current: Option<Storage>,
-    /// The vector's own memory while it is aimed elsewhere; KINSOL later aims it back.
-    parked: Option<Storage>,
-    /// The separate array of explicit copies: NULL, the caller's, or `own_host_array`.
-    host_array: *mut Real,
-    own_host_array: Vec<Real>,
-}
-
-impl Family {
-    pub fn new(
-        context: Arc<SharedContext>,
-        kind: MemoryKind,
-        index_bytes: usize,
-        quiet: bool,
-    ) -> Self {
-        let health = Arc::new(Health::new(quiet));
-        Self { context, kind, health, index_bytes, explicit_copies: false }
-    }
-
-    fn has_host_array(&self) -> bool {
-        self.explicit_copies && self.kind == MemoryKind::Device
-    }
-
-    /// With explicit copies, operations do not wait for the host's sake.
-    fn side_to_serve(&self, asked: Location) -> Location {
-        if self.explicit_copies { Location::Device } else { asked }
-    }
+    pub traits: Traits,
+    storage: Option<Storage>,
+    ownership: Ownership,
+    /// The separate array of explicit copies, and what keeps it alive if it is some vector's own.
+    host_array: (*mut Real, Option<Arc<Memory>>),
+    is_clone: bool,
+    /// Nothing has used it since it was zeroed, so it can move with no copy.
+    is_untouched: bool,
 }
 
 impl State {
-    pub fn empty(family: Family, len: usize) -> Self {
+    pub fn empty(traits: Traits, len: usize) -> Self {
         Self {
             len,
-            family,
-            current: None,
-            parked: None,
-            host_array: null_mut(),
-            own_host_array: Vec::new(),
+            traits,
+            storage: None,
+            ownership: Ownership::default(),
+            host_array: (null_mut(), None),
+            is_clone: false,
+            is_untouched: false,
         }
     }
 
-    pub fn zeros(family: Family, len: usize) -> Result<Self> {
-        Ok(Self::owning(NVector::zeros_in(&family.context, len, family.kind)?, family))
+    pub fn zeros(traits: Traits, len: usize) -> Result<Self> {
+        let mut state = Self::empty(traits, len);
+        let Traits { context, kind, is_movable, .. } = &state.traits;
+        state.ownership.owns_data = true;
+        state.is_untouched = *is_movable && state.bytes() >= WORTH_NOT_COPYING_BYTES;
+        let Some(claim) = state.allocate_in_the_open()? else {
+            state.storage = Some(Storage::private(NVector::zeros_in(context, len, *kind)?));
+            return Ok(state);
+        };
+        let side = state.traits.side_to_serve(Location::Device);
+        // SAFETY: the storage keeps the memory, which nothing else uses yet.
+        let storage = unsafe {
+            let storage = Storage::over(context, claim.memory().start(), len, side)?;
+            storage.view().alias().fill(0.0)?;
+            storage
+        };
+        // The getters will not wait, since the pointer is out already.
+        if context.is_gpu() {
+            storage.wait()?;
+        }
+        state.storage = Some(storage);
+        state.ownership.add(claim);
+        Ok(state)
+    }
+
+    /// Memory that does not come from the context's pool, for the vectors that want such.
+    fn allocate_in_the_open(&self) -> Result<Option<Claim>> {
+        let Traits { context, kind, helper, family, .. } = &self.traits;
+        let is_for_c = !family.health.is_quiet();
+        let stays_on_cpu = !(context.is_gpu() || self.traits.is_movable);
+        Ok(match helper {
+            _ if self.len == 0 => None,
+            Some(helper) => {
+                let block = helper.allocate(Some(*kind), self.bytes(), context.raw_stream())?;
+                Some(Claim::of_helper(block, self.len, context))
+            }
+            None if is_for_c && stays_on_cpu && self.bytes() <= UNQUEUED_BYTES => {
+                Some(Claim::on_heap(self.len)?)
+            }
+            None => None,
+        })
     }
 
     pub fn adopt(vector: NVector<Real>, index_bytes: usize) -> Self {
-        let context = Arc::new(SharedContext::new(vector.context().clone(), None));
-        let family = Family::new(context, vector.memory_kind(), index_bytes, true);
-        Self::owning(vector, family)
+        let context = Arc::new(SharedContext::new(vector.context().clone()));
+        let placement = Placement::new(context.clone(), true);
+        let family = Family { health: Health::quiet(), placement, index_bytes };
+        let mut state =
+            Self::empty(Traits::new(family, context, vector.memory_kind()), vector.len());
+        state.storage = Some(Storage::private(vector));
+        state
     }
 
-    fn owning(vector: NVector<Real>, family: Family) -> Self {
-        let empty = Self::empty(family, vector.len());
-        Self { current: Some(Storage::owning(vector)), ..empty }
-    }
-
-    #[inline]
-    pub fn storage(&self) -> Result<&Storage> {
-        self.current.as_ref().ok_or(Fault::NoMemory)
-    }
-
-    #[inline]
-    pub fn storage_mut(&mut self) -> Result<&mut Storage> {
-        self.current.as_mut().ok_or(Fault::NoMemory)
-    }
-
-    /// The standard getters. A vector with no memory gives NULL.
-    pub fn pointer(&mut self, asked: Location) -> Result<*mut Real> {
-        if asked == Location::Host && self.family.has_host_array() {
-            return self.host_array();
+    pub fn new_clone(&self, with_memory: bool) -> Result<Self> {
+        let mut traits = self.traits.clone();
+        traits.helper = traits.helper.map(|helper| helper.duplicate()).transpose()?;
+        if traits.is_movable {
+            traits.context = traits.family.placement.context();
         }
-        let Some(storage) = &mut self.current else { return Ok(null_mut()) };
-        let side = self.family.side_to_serve(asked);
-        let data = storage.expose(side, !self.family.explicit_copies)?;
-        if side != asked {
-            // The program cannot have waited for work that was still queued.
-            storage.wait()?;
-        }
-        Ok(data)
-    }
-
-    /// What the host getter has given, or would give at no cost.
-    pub fn known_host_pointer(&self) -> *mut Real {
-        match &self.current {
-            _ if self.family.has_host_array() => self.host_array,
-            Some(storage) => storage.exposed(self.family.side_to_serve(Location::Host)),
-            None => null_mut(),
-        }
-    }
-
-    /// The standard setters. NULL leaves the vector with no memory, unless it has no elements.
-    ///
-    /// # Safety
-    /// `data` must hold the vector's elements for as long as the vector points to it.
-    pub unsafe fn set_pointer(&mut self, data: *mut Real, given: Location) -> Result<()> {
-        if given == Location::Host && self.family.has_host_array() {
-            self.host_array = data;
-            return Ok(());
-        }
-        self.current.as_ref().map_or(Ok(()), Storage::check_released)?;
-        let is_own = |storage: &mut Storage| !storage.is_callers() && storage.is_at(data);
-        let next = match self.current.take_if(is_own).or_else(|| self.parked.take_if(is_own)) {
-            None if !data.is_null() || self.len == 0 => {
-                let side = self.family.side_to_serve(given);
-                // SAFETY: the caller's duty.
-                Some(unsafe { Storage::over(&self.family.context, data, self.len, side) }?)
-            }
-            own => own,
+        let mut clone = if with_memory {
+            Context::without_streams(|| Self::zeros(traits, self.len))?
+        } else {
+            Self::empty(traits, self.len)
         };
-        if let Some(own) =
-            std::mem::replace(&mut self.current, next).filter(|old| !old.is_callers())
-        {
-            self.parked = Some(own);
+        clone.is_clone = true;
+        Ok(clone)
+    }
+
+    /// Does what `N_VDestroy` must before the state is dropped.
+    pub fn end(&mut self) -> Result<()> {
+        // Programs rely on the wait in NVECTOR_CUDA's `cudaFree`. Other calls report a faulted GPU.
+        if self.traits.explicit_copies {
+            let _ = self.traits.context.wait_for_device();
+        }
+        if self.ownership.leaves_unfreeable(self.start()) {
+            return Err(Fault::Misuse(
+                "NV_OWN_DATA_S is cleared, but the array is not from malloc; it stays allocated, \
+                 and must not be passed to free",
+            ));
         }
         Ok(())
     }
 
-    pub fn use_explicit_copies(&mut self) -> Result<()> {
-        let callers = self.current.as_ref().filter(|storage| storage.is_callers());
-        let data = callers.map_or(null_mut(), |storage| storage.exposed(Location::Host));
-        callers.map_or(Ok(()), Storage::check_released)?;
-        self.family.explicit_copies = true;
-        if data.is_null() || self.family.has_host_array() {
-            return Ok(());
-        }
-        // SAFETY: it is the memory that the vector has already.
-        unsafe { self.set_pointer(data, Location::Device) }
+    fn bytes(&self) -> usize {
+        self.len.saturating_mul(size_of::<Real>())
     }
 
-    /// The array that explicit copies go to and from, if it is separate from the vector's memory.
-    pub fn separate_host_array(&mut self) -> Result<Option<*mut Real>> {
-        self.family.has_host_array().then(|| self.host_array()).transpose()
+    pub fn view(&self) -> Result<&Arc<NVector<Real>>> {
+        match self.storage.as_ref().map(Storage::view) {
+            Some(view) if view.len() == self.len => Ok(view),
+            Some(_) => Err(Fault::Misuse("NV_LENGTH_S is more than the vector's memory holds")),
+            None => Err(Fault::NoMemory),
+        }
+    }
+
+    /// The pointer that is out for good, or NULL.
+    pub fn start(&self) -> *mut Real {
+        self.storage.as_ref().map_or(null_mut(), Storage::start)
+    }
+
+    pub fn marks(&self) -> u8 {
+        let has = |test: fn(&Storage) -> bool| self.storage.as_ref().is_some_and(test);
+        let context = &self.traits.context;
+        [
+            (marks::UNREADY, self.view().is_err() || self.is_untouched),
+            (marks::UNREADY_TO_WRITE, has(Storage::has_retired)),
+            (marks::UNREADY_TO_REDUCE, self.traits.reduction_stream.is_some() || self.is_watched()),
+            (marks::WINDOW, has(Storage::is_window)),
+            (marks::CAPTURABLE, !context.raw_stream().is_null()),
+            (marks::ON_GPU, context.is_gpu()),
+        ]
+        .into_iter()
+        .fold(0, |all, (mark, applies)| if applies { all | mark } else { all })
+    }
+
+    /// Whether its reductions count towards a move to the GPU.
+    fn is_watched(&self) -> bool {
+        self.traits.is_movable
+            && self.bytes() >= QUICKER_ON_GPU_BYTES
+            && !self.traits.context.is_gpu()
+            && self.traits.family.placement.is_watching()
+    }
+
+    /// Does what must come before a reduction that has this vector as its first operand.
+    pub fn begin_reduction(&mut self) -> Result<()> {
+        if self.is_watched() {
+            self.traits.family.placement.note_reduction(self.bytes());
+        }
+        self.traits.reduction_stream.map_or(Ok(()), |stream| self.traits.context.wait_for(stream))
+    }
+
+    /// Gets ready to be an operand, and returns the view to use.
+    pub fn begin_use(&mut self, is_written: bool) -> Result<Arc<NVector<Real>>> {
+        self.follow_family()?;
+        self.is_untouched = false;
+        if is_written {
+            self.drop_former_views();
+        }
+        self.view().cloned()
+    }
+
+    /// For calls that no other thread's may run beside.
+    pub fn drop_former_views(&mut self) {
+        self.storage.iter_mut().for_each(Storage::drop_retired);
+    }
+
+    /// Moves to where the family belongs, unless it is acquired.
+    fn follow_family(&mut self) -> Result<()> {
+        if self.traits.is_movable && self.check_released().is_ok() {
+            self.move_to(self.traits.family.placement.context())?;
+        }
+        Ok(())
+    }
+
+    /// Goes to the GPU for good, if it is free to go and there is one.
+    pub fn settle_on_gpu(&mut self) -> Result<()> {
+        self.note_use(Location::Device, false)?;
+        self.traits.is_movable = false;
+        Ok(())
     }
 
     pub fn move_to(&mut self, context: Arc<SharedContext>) -> Result<()> {
-        if !Arc::ptr_eq(&context, &self.family.context) {
-            self.current
-                .iter_mut()
-                .chain(&mut self.parked)
-                .try_for_each(|storage| storage.move_to(&context))?;
-            self.family.context = context;
+        if Arc::ptr_eq(&context, &self.traits.context) {
+            return Ok(());
         }
+        if let Some(storage) = &mut self.storage {
+            storage.move_to(&context, self.is_untouched)?;
+            // No other thread can be reading a vector that has never been used.
+            if self.is_untouched {
+                storage.drop_retired();
+            }
+        }
+        let former = std::mem::replace(&mut self.traits.context, context);
+        Context::without_streams(|| drop(former));
         Ok(())
     }
 
-    fn host_array(&mut self) -> Result<*mut Real> {
-        if self.host_array.is_null() && self.current.is_some() {
-            let (array, bytes) = (&mut self.own_host_array, self.len * size_of::<Real>());
-            array
-                .try_reserve_exact(self.len - array.len())
-                .map_err(|_| Error::OutOfMemory { bytes })?;
-            array.resize(self.len, 0.0);
-            self.host_array = array.as_mut_ptr();
+    /// The contexts that hold the work of this vector's family.
+    pub fn contexts(&self) -> Vec<Arc<SharedContext>> {
+        if self.traits.is_movable {
+            self.traits.family.placement.contexts()
+        } else {
+            vec![self.traits.context.clone()]
         }
-        Ok(self.host_array)
+    }
+
+    fn check_released(&self) -> Result<()> {
+        self.storage.as_ref().map_or(Ok(()), Storage::check_released)
     }
 }

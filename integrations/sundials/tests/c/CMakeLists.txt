@@ -7,34 +7,47 @@ function(add_test_program name)
   target_link_libraries(${name} PRIVATE harness ${_LIBRARIES})
 endfunction()
 
-# Registers the command in ARGN as `name`.`backend`, for each back end in the list.
+# Registers the command in ARGN as `name`.`backend`, for each back end in the list. `default` names
+# none, on a machine with a GPU.
 function(add_runs name backends)
   foreach(backend IN LISTS backends)
+    string(REPLACE default "" setting ${backend})
     add_test(NAME ${name}.${backend} COMMAND ${ARGN})
     set_tests_properties(${name}.${backend} PROPERTIES
-      ENVIRONMENT "WARPVEC_BACKEND=${backend};OMP_WAIT_POLICY=passive"
+      ENVIRONMENT "WARPVEC_BACKEND=${setting};OMP_WAIT_POLICY=passive"
       LABELS ${backend} SKIP_RETURN_CODE 77 TIMEOUT 120)
   endforeach()
 endfunction()
 
+# By its flags: naming the runtime's file makes CMake warn about the copy in a conda prefix.
+find_package(OpenMP REQUIRED COMPONENTS C)
+add_library(openmp INTERFACE)
+target_compile_options(openmp INTERFACE "SHELL:${OpenMP_C_FLAGS}")
+target_link_options(openmp INTERFACE "SHELL:${OpenMP_C_FLAGS}")
+
 add_test_program(slots SOURCES slots.c)
 add_test_program(utilities SOURCES utilities.c)
-add_test_program(pointers SOURCES pointers.c LIBRARIES warpvec_openmp)
-add_test_program(failures SOURCES failures.c LIBRARIES SUNDIALS::cvodes)
+add_test_program(pointers SOURCES pointers.c LIBRARIES openmp Threads::Threads)
+add_test_program(ownership SOURCES ownership.c)
+add_test_program(names SOURCES names.c names_elsewhere.c LIBRARIES SUNDIALS::nvecopenmp)
+add_test_program(failures SOURCES failures.c
+  LIBRARIES SUNDIALS::cvodes SUNDIALS::arkode SUNDIALS::idas SUNDIALS::kinsol SUNDIALS::nvecmanyvector)
 add_test_program(ode SOURCES ode.c problem.c LIBRARIES SUNDIALS::cvodes SUNDIALS::arkode)
 add_test_program(algebraic SOURCES algebraic.c problem.c LIBRARIES SUNDIALS::idas SUNDIALS::kinsol)
-foreach(name slots utilities pointers failures ode algebraic)
-  add_runs(${name} "cpu;cuda" ${name})
+add_runs(utilities "cpu;cuda" utilities)
+foreach(name slots pointers ownership names failures ode algebraic)
+  add_runs(${name} "cpu;cuda;default" ${name})
 endforeach()
 
 add_test_program(queues SOURCES queues.c LIBRARIES Threads::Threads)
-add_runs(queues cpu queues)
+add_test_program(process SOURCES process.c LIBRARIES Threads::Threads ${CMAKE_DL_LIBS})
+add_test_program(process_openmp SOURCES process.c LIBRARIES openmp Threads::Threads ${CMAKE_DL_LIBS})
+foreach(name queues process process_openmp)
+  add_runs(${name} cpu ${name})
+endforeach()
 
-add_test(NAME assigned_data COMMAND_EXPAND_LISTS
-  COMMAND ${CMAKE_C_COMPILER} -fsyntax-only ${CMAKE_CURRENT_SOURCE_DIR}/assigned_data.c
-    "-I$<JOIN:$<TARGET_PROPERTY:harness,INCLUDE_DIRECTORIES>,;-I>")
-set_tests_properties(assigned_data PROPERTIES ENVIRONMENT LC_ALL=C LABELS cpu
-  PASS_REGULAR_EXPRESSION "lvalue required|not assignable")
+add_test_program(placement SOURCES placement.c LIBRARIES SUNDIALS::cvodes ${CMAKE_DL_LIBS})
+add_runs(placement default placement)
 
 if(TARGET ${sundials_core}_shared)
   add_test_program(mismatch SOURCES mismatch.c)
@@ -44,7 +57,7 @@ endif()
 if(TARGET SUNDIALS::nvecmpiplusx)
   find_package(MPI REQUIRED COMPONENTS C)
   add_test_program(mpiplusx SOURCES mpiplusx.c
-    LIBRARIES SUNDIALS::nvecmpiplusx SUNDIALS::cvodes MPI::MPI_C)
+    LIBRARIES SUNDIALS::nvecmpiplusx SUNDIALS::arkode SUNDIALS::cvodes MPI::MPI_C)
   foreach(ranks 1 2 3)
     add_runs(mpiplusx${ranks} "cpu;cuda"
       ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} ${ranks} ${MPIEXEC_PREFLAGS} $<TARGET_FILE:mpiplusx>)
@@ -59,7 +72,28 @@ endif()
 if(CMAKE_CUDA_COMPILER)
   enable_language(CUDA)
   add_test_program(device SOURCES device.cu LIBRARIES SUNDIALS::cvodes)
-  add_test_program(nveccuda SOURCES nveccuda.cu LIBRARIES SUNDIALS::cvodes warpvec::nveccuda)
-  add_runs(device cuda device)
-  add_runs(nveccuda cuda nveccuda)
+  add_test_program(nveccuda SOURCES nveccuda.cu nveccuda_elsewhere.cu
+    LIBRARIES SUNDIALS::cvodes warpvec::nveccuda)
+  add_test_program(nveccuda_streams SOURCES nveccuda_streams.cu LIBRARIES warpvec::nveccuda Threads::Threads)
+  foreach(name device nveccuda nveccuda_streams)
+    add_runs(${name} cuda ${name})
+  endforeach()
+  add_test_program(placement_with_kernels SOURCES placement_with_kernels.cu LIBRARIES SUNDIALS::cvodes)
+  add_runs(placement_with_kernels default placement_with_kernels)
+
+  # Each runs with a libcuda.so of its own, which passes all but two calls on to the driver.
+  find_package(CUDAToolkit REQUIRED)
+  foreach(name full_gpu wsl_gpu)
+    add_test_program(${name} SOURCES limits.cu LIBRARIES warpvec::nveccuda)
+    add_library(${name}_driver MODULE small_gpu.c)
+    target_link_libraries(${name}_driver PRIVATE CUDA::cuda_driver ${CMAKE_DL_LIBS})
+    target_link_options(${name}_driver PRIVATE LINKER:--no-as-needed)
+    set_target_properties(${name}_driver PROPERTIES
+      OUTPUT_NAME cuda LIBRARY_OUTPUT_DIRECTORY ${name}_driver SKIP_BUILD_RPATH ON)
+    add_runs(${name} cuda ${name})
+    set_property(TEST ${name}.cuda PROPERTY ENVIRONMENT_MODIFICATION
+      LD_LIBRARY_PATH=path_list_prepend:${CMAKE_CURRENT_BINARY_DIR}/${name}_driver)
+  endforeach()
+  target_compile_definitions(wsl_gpu PRIVATE WITHOUT_CONCURRENT_ACCESS)
+  target_compile_definitions(wsl_gpu_driver PRIVATE WITHOUT_CONCURRENT_ACCESS)
 endif()

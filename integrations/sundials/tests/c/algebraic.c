@@ -57,6 +57,46 @@ static N_Vector heat_as_dae(Method method) {
   return u;
 }
 
+/* Two states with y' = -p y, and the integral of the first. */
+static int decay_residual(real t, N_Vector y, N_Vector ydot, N_Vector r, void* rate) {
+  (void)t;
+  N_VLinearSum(*(real*)rate, y, 1, ydot, r);
+  return 0;
+}
+
+static int first_state(real t, N_Vector y, N_Vector ydot, N_Vector integrand, void* unused) {
+  (void)t, (void)ydot, (void)unused;
+  open_host(style, integrand, WARPVEC_WRITE)[0] = element(y, 0);
+  close_host(style, integrand);
+  return 0;
+}
+
+/* IDAS' own difference quotients put a scratch vector of the states' length beside the integral's. */
+static N_Vector integral_sensitivity(Method method) {
+  real rate = 1, t;
+  N_Vector y = vector_of(2, (real[]){1, 2}), ydot = vector_of(2, (real[]){-1, -2});
+  N_Vector dy = vector_of(2, (real[]){0, 0}), dydot = vector_of(2, (real[]){-1, -2});
+  N_Vector integral = vector_of(1, (real[]){0}), result = vector_of(1, (real[]){0});
+  void* ida = IDACreate(sunctx);
+  Linear linear = new_linear(method, y);
+  OK(IDAInit(ida, decay_residual, 0, y, ydot));
+  OK(IDASetUserData(ida, &rate));
+  OK(IDASStolerances(ida, RTOL, ATOL));
+  OK(IDASetLinearSolver(ida, linear.solver, linear.matrix));
+  OK(IDAQuadInit(ida, first_state, integral));
+  OK(IDASensInit(ida, 1, IDA_STAGGERED, NULL, &dy, &dydot));
+  OK(IDASensEEtolerances(ida));
+  OK(IDASetSensParams(ida, &rate, NULL, NULL));
+  OK(IDAQuadSensInit(ida, NULL, &result));
+  OK(IDASolve(ida, 1, &t, y, ydot, IDA_NORMAL));
+  OK(IDAGetQuadSens(ida, &t, &result));
+  NEAR(element(result, 0), 2 * exp(-1) - 1, 10 * ACCURACY);
+  IDAFree(&ida);
+  free_linear(linear);
+  N_VDestroy(y), N_VDestroy(ydot), N_VDestroy(dy), N_VDestroy(dydot), N_VDestroy(integral);
+  return result;
+}
+
 enum { UNKNOWNS = 6 };
 
 /* x_i^2 = i + 1, coupled so that the root stays x_i = sqrt(i + 1). */
@@ -118,6 +158,7 @@ void run_tests(void) {
   SOLVE(circle, DENSE);
   SOLVE(heat_as_dae, BAND);
   SOLVE(heat_as_dae, GMRES);
+  SOLVE(integral_sensitivity, DENSE);
   SOLVE(square_roots, DENSE);
   SOLVE(square_roots, BAND);
   SOLVE(square_roots, GMRES);

@@ -1,8 +1,12 @@
 /* Failures stick and stop the solver; refused calls change nothing. */
 #define _POSIX_C_SOURCE 200809L
-#include "harness.h"
+#include "fixed_steps.h"
 
 #include <cvodes/cvodes.h>
+#include <idas/idas.h>
+#include <kinsol/kinsol.h>
+#include <nvector/nvector_manyvector.h>
+#include <sunlinsol/sunlinsol_spgmr.h>
 #include <sunnonlinsol/sunnonlinsol_fixedpoint.h>
 #include <unistd.h>
 
@@ -33,7 +37,7 @@ static void failure_is_printed_once(void) {
   char line[300];
   int console = dup(STDERR_FILENO);
   dup2(fileno(log), STDERR_FILENO);
-  for (int k = 0; k < 3; k++) N_VProd(x, longer, x), N_VDotProd(other, x);
+  for (int k = 0; k < 3; k++) N_VProd(longer, x, x), N_VDotProd(other, x);
   dup2(console, STDERR_FILENO);
   close(console);
   rewind(log);
@@ -99,6 +103,53 @@ static void failure_stops_the_solver(void) {
   N_VDestroy(y), N_VDestroy(wrong_length);
 }
 
+static N_Vector last_part(N_Vector whole) { return N_VGetSubvector_ManyVector(whole, 1); }
+
+/* The later failure is in the last step, after the last norm. */
+static void failure_stops_fixed_steps(void) {
+  const real times[] = {0.5, 0.9, 2};
+  for (int k = 0; k < COUNT(times); k++) {
+    N_Vector y = new_ramp(4), parts[] = {new_ramp(2), new_ramp(3)};
+    N_Vector whole = N_VNew_ManyVector(2, parts, sunctx);
+    CHECK((decay_with_fixed_steps(y, (Sabotage){times[k], itself}) < 0) == (times[k] < 1));
+    CHECK((decay_with_fixed_steps(whole, (Sabotage){times[k], last_part}) < 0) == (times[k] < 1));
+    if (times[k] > 1) NEAR(N_VMin(whole), exp(-1), 1e-4);
+    N_VDestroy(y), N_VDestroy(whole), N_VDestroy(parts[0]), N_VDestroy(parts[1]);
+  }
+}
+
+static int faulty_residual(real t, N_Vector y, N_Vector yp, N_Vector r, void* unused) {
+  (void)unused;
+  N_VLinearSum(1, t < 0.5 ? y : NULL, 1, yp, r);
+  return 0;
+}
+
+static int faulty_system(N_Vector u, N_Vector f, void* calls) {
+  N_VProd(u, ++*(int*)calls < 4 ? u : NULL, f);
+  N_VAddConst(f, -100, f);
+  return 0;
+}
+
+static void failure_stops_the_algebraic_solvers(void) {
+  N_Vector y = new_ramp(4), yp = N_VClone(y), u = new_ramp(4), ones = N_VClone(u);
+  SUNLinearSolver for_ida = SUNLinSol_SPGMR(y, SUN_PREC_NONE, 0, sunctx);
+  SUNLinearSolver for_kinsol = SUNLinSol_SPGMR(u, SUN_PREC_NONE, 0, sunctx);
+  void *ida = IDACreate(sunctx), *kinsol = KINCreate(sunctx);
+  int calls = 0;
+  real t;
+  N_VScale(-1, y, yp), N_VConst(1, ones);
+  OK(IDAInit(ida, faulty_residual, 0, y, yp));
+  OK(IDASStolerances(ida, 1e-4, 1e-6));
+  OK(IDASetLinearSolver(ida, for_ida, NULL));
+  CHECK(IDASolve(ida, 1, &t, y, yp, IDA_NORMAL) < 0 && t < 0.5);
+  OK(KINInit(kinsol, faulty_system, u));
+  OK(KINSetUserData(kinsol, &calls));
+  OK(KINSetLinearSolver(kinsol, for_kinsol, NULL));
+  CHECK(KINSol(kinsol, u, KIN_NONE, ones, ones) < 0);
+  IDAFree(&ida), KINFree(&kinsol), SUNLinSolFree(for_ida), SUNLinSolFree(for_kinsol);
+  N_VDestroy(y), N_VDestroy(yp), N_VDestroy(u), N_VDestroy(ones);
+}
+
 static void unknown_backend_is_refused(void) {
   setenv("WARPVEC_BACKEND", "abacus", 1);
   CHECK(N_VNew_Warpvec(4, sunctx) == NULL);
@@ -111,5 +162,7 @@ void run_tests(void) {
   RUN(unusable_operands_are_named);
   RUN(bad_calls_are_refused);
   RUN(failure_stops_the_solver);
+  RUN(failure_stops_fixed_steps);
+  RUN(failure_stops_the_algebraic_solvers);
   RUN(unknown_backend_is_refused);
 }

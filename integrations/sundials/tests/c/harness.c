@@ -3,6 +3,8 @@
 
 #include <stdarg.h>
 #include <stdio.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 enum { SKIPPED = 77 };
 
@@ -73,21 +75,25 @@ WarpvecCounters counters(N_Vector v) {
   return now;
 }
 
-static int new_vectors_are_on_gpu(void) {
-  N_Vector probe = new_vector(ACQUIRE, 1);
-  int answer = N_VIsOnGpu_Warpvec(probe);
-  N_VDestroy(probe);
-  return answer;
+long mapped_bytes(void) {
+  long pages = 0;
+  FILE* file = fopen("/proc/self/statm", "r");
+  CHECK(file != NULL && fscanf(file, "%ld", &pages) == 1);
+  fclose(file);
+  return pages * sysconf(_SC_PAGESIZE);
 }
 
-/* Left to itself the library takes the CPU only if there is no GPU: a broken one fails the probe. */
-static int has_gpu(const char* backend) {
-  char* saved = strdup(backend);
-  unsetenv("WARPVEC_BACKEND");
-  int found = new_vectors_are_on_gpu();
-  setenv("WARPVEC_BACKEND", saved, 1);
-  free(saved);
-  return found;
+/* Asks in a child, so that the test starts with CUDA untouched. A broken GPU counts, and fails it. */
+static int has_gpu(void) {
+  const pid_t child = fork();
+  if (child == 0) {
+    if (N_VNewCuda_Warpvec(1, sunctx) != NULL) _exit(EXIT_SUCCESS);
+    const char* reason = N_VGetError_Warpvec(NULL);
+    _exit(strstr(reason, "no NVIDIA driver") || strstr(reason, "no CUDA device") ? SKIPPED : EXIT_SUCCESS);
+  }
+  int status;
+  CHECK(waitpid(child, &status, 0) == child);
+  return WEXITSTATUS(status) != SKIPPED;
 }
 
 int main(void) {
@@ -96,13 +102,12 @@ int main(void) {
 #else
   OK(SUNContext_Create(SUN_COMM_NULL, &sunctx));
 #endif
-  const char* backend = getenv("WARPVEC_BACKEND");
-  if (backend != NULL && strncmp(backend, "cuda", 4) == 0 && !has_gpu(backend)) {
-    const char* required = getenv("WARPVEC_REQUIRE_GPU");
-    puts("there is no GPU");
-    return required != NULL && strcmp(required, "1") == 0 ? EXIT_FAILURE : SKIPPED;
-  }
-  on_gpu = new_vectors_are_on_gpu();
+  /* With an empty WARPVEC_BACKEND, the test is of the default constructor on a machine with a GPU. */
+  const char *backend = getenv("WARPVEC_BACKEND"), *required = getenv("WARPVEC_REQUIRE_GPU");
+  const int is_required = required != NULL && strcmp(required, "1") == 0;
+  if (backend != NULL && strcmp(backend, "cpu") != 0 && !is_required && !has_gpu()) return SKIPPED;
+  on_gpu = backend != NULL && strncmp(backend, "cuda", 4) == 0;
+  if (is_required && backend != NULL && *backend == 0) CHECK(has_gpu());
   run_tests();
   SUNContext_Free(&sunctx);
   return EXIT_SUCCESS;

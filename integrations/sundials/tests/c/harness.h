@@ -56,6 +56,8 @@ real element(N_Vector v, sunindextype i);
 /* A warpvec vector holding 1, 2, ..., n. */
 N_Vector new_ramp(sunindextype n);
 WarpvecCounters counters(N_Vector v);
+/* The size of the process's address space. */
+long mapped_bytes(void);
 
 #ifdef __cplusplus
 }

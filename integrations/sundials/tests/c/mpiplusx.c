@@ -1,4 +1,5 @@
 /* warpvec as the local vector of MPIPlusX. With three ranks, the middle one holds nothing. */
+#include "fixed_steps.h"
 #include "gmres.h"
 
 #include <mpi.h>
@@ -92,6 +93,39 @@ static void failure_on_one_rank_stops_all(void) {
   destroy_distributed(u), N_VDestroy(wrong_length);
 }
 
+static void failure_on_one_rank_stops_fixed_steps(void) {
+  const real times[] = {0.5, 0.9, 2};
+  real whole[N];
+  heat_start(whole, N);
+  for (int k = 0; k < COUNT(times); k++) {
+    N_Vector u = new_distributed(whole);
+    const Sabotage sabotage = {rank == ranks - 1 ? times[k] : 2, N_VGetLocalVector_MPIPlusX};
+    CHECK((decay_with_fixed_steps(u, sabotage) < 0) == (times[k] < 1));
+    destroy_distributed(u);
+  }
+}
+
+/* It gets error codes as it would without MPI, so the solver stops there and then. */
+static void vector_of_one_rank_fails_alone(void) {
+  N_Vector y = new_ramp(4);
+  real one = 1;
+  CHECK((decay_with_fixed_steps(y, (Sabotage){rank == 0 ? 0.5 : 2, itself}) < 0) == (rank == 0));
+  CHECK((N_VLinearCombination(1, &one, &y, y) < 0) == (rank == 0));
+  N_VDestroy(y);
+}
+
+static void ranks_agree_about_a_nan(void) {
+  for (int where = 0; where < N; where += N - 1) {
+    real whole[N];
+    heat_start(whole, N);
+    whole[where] = NAN;
+    N_Vector u = new_distributed(whole);
+    CHECK(N_VMaxNorm(u) == INFINITY && N_VMin(u) == -INFINITY && N_VMinQuotient(u, u) == -INFINITY);
+    CHECK(isnan(N_VL1Norm(u)) && !N_VHasFailed_Warpvec(u));
+    destroy_distributed(u);
+  }
+}
+
 void run_tests(void) {
   MPI_Init(NULL, NULL);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
@@ -102,5 +136,8 @@ void run_tests(void) {
   RUN(reductions_match_the_serial_vector);
   RUN(heat_equation_is_solved);
   RUN(failure_on_one_rank_stops_all);
+  RUN(failure_on_one_rank_stops_fixed_steps);
+  RUN(vector_of_one_rank_fails_alone);
+  RUN(ranks_agree_about_a_nan);
   MPI_Finalize();
 }

@@ -94,10 +94,87 @@ static void arrays_can_be_replaced() {
   CUDA(cudaFree(device));
 }
 
+static void swapped_arrays_outlive_their_first_vector() {
+  N_Vector a = N_VNew_Cuda(N, sunctx), b = N_VClone(a);
+  N_VConst(1, a), N_VCopyFromDevice_Cuda(a);
+  real *host = N_VGetHostArrayPointer_Cuda(a), *device = N_VGetDeviceArrayPointer_Cuda(a);
+  N_VSetHostArrayPointer_Cuda(N_VGetHostArrayPointer_Cuda(b), a), N_VSetHostArrayPointer_Cuda(host, b);
+  N_VSetDeviceArrayPointer_Cuda(N_VGetDeviceArrayPointer_Cuda(b), a), N_VSetDeviceArrayPointer_Cuda(device, b);
+  N_VDestroy(a);
+  N_Vector next = N_VClone(b);
+  N_VConst(5, next), N_VCopyFromDevice_Cuda(next);
+  CHECK(N_VL1Norm(b) == N && host[0] == 1);
+  N_VDestroy(b), N_VDestroy(next);
+}
+
+static int live_blocks, device_blocks;
+
+static int counting_alloc(SUNMemoryHelper helper, SUNMemory* memory, size_t bytes, SUNMemoryType type, void* queue) {
+  live_blocks++, device_blocks += type >= SUNMEMTYPE_DEVICE;
+  return SUNMemoryHelper_Alloc_Cuda(helper, memory, bytes, type, queue);
+}
+
+static int counting_dealloc(SUNMemoryHelper helper, SUNMemory memory, void* queue) {
+  live_blocks--;
+  return SUNMemoryHelper_Dealloc_Cuda(helper, memory, queue);
+}
+
+static void helpers_allocate() {
+  for (sunbooleantype managed = SUNFALSE; managed <= SUNTRUE; managed++) {
+    SUNMemoryHelper stock = SUNMemoryHelper_Cuda(sunctx), own = SUNMemoryHelper_NewEmpty(sunctx);
+    own->ops->alloc = counting_alloc, own->ops->dealloc = counting_dealloc;
+    own->ops->copy = SUNMemoryHelper_Copy_Cuda;
+    device_blocks = 0;
+    solve_heat(N_VNewWithMemHelp_Cuda(N, managed, stock, sunctx));
+    solve_heat(N_VNewWithMemHelp_Cuda(N, managed, own, sunctx));
+    CHECK(device_blocks > 10 && live_blocks == 0);
+    OK(SUNMemoryHelper_Destroy(stock));
+    OK(SUNMemoryHelper_Destroy(own));
+  }
+  CHECK(N_VNewWithMemHelp_Cuda(N, SUNFALSE, NULL, sunctx) == NULL);
+}
+
+bool is_cuda_vector(N_Vector v);
+int ask_for_fused_kernels(void* cvode);
+
+static void vector_passes_for_nvector_cuda() {
+  real array[] = {3, 4};
+  N_Vector v = N_VNew_Cuda(N, sunctx), serial = N_VNewEmpty_Serial(2, sunctx);
+  NV_DATA_S(serial) = array;
+  CHECK(is_cuda_vector(v) && N_VGetVectorID_Cuda(v) == SUNDIALS_NVEC_CUDA);
+  CHECK(!is_cuda_vector(serial) && N_VL1Norm(serial) == 7);
+  void* cvode = CVodeCreate(CV_BDF, sunctx);
+  OK(CVodeInit(cvode, rhs, 0, v));
+  CHECK(ask_for_fused_kernels(cvode) == CV_SUCCESS);
+  CVodeFree(&cvode);
+
+  v->ops->nvconst = N_VConst_Cuda;
+  N_VConst(2, v);
+  cudaIpcMemHandle_t handle;
+  CUDA(cudaIpcGetMemHandle(&handle, N_VGetDeviceArrayPointer_Cuda(v)));
+  CHECK(N_VMin(v) == 2);
+  N_VDestroy(v), N_VDestroy(serial);
+}
+
+static void malloc_memory_serves_where_kernels_reach_it() {
+  int is_reached;
+  CUDA(cudaDeviceGetAttribute(&is_reached, cudaDevAttrPageableMemoryAccess, 0));
+  printf("kernels %s malloc's memory\n", is_reached ? "reach" : "do not reach");
+  real* data = (real*)malloc(N * sizeof(real));
+  N_Vector v = N_VMakeManaged_Cuda(N, data, sunctx);
+  if (is_reached) solve_heat(v);
+  else CHECK(v == NULL);
+  free(data);
+}
+
 void run_tests() {
   RUN(every_constructor_solves);
   RUN(policies_choose_the_stream);
   RUN(host_array_is_separate);
   RUN(managed_memory_has_one_pointer);
   RUN(arrays_can_be_replaced);
+  RUN(swapped_arrays_outlive_their_first_vector);
+  RUN(helpers_allocate);
+  RUN(vector_passes_for_nvector_cuda);
+  RUN(malloc_memory_serves_where_kernels_reach_it);
 }

@@ -1,6 +1,8 @@
 /* A host pointer never shows a stale value and never loses a write. */
 #include "harness.h"
 
+#include <pthread.h>
+
 enum { N = LONG_LENGTH, LAST = N - 1 };
 
 static void cached_pointer_stays_current(void) {
@@ -100,14 +102,14 @@ static void vector_is_repointed_and_restored(void) {
 static void serial_accessors_work(void) {
   N_Vector x = new_ramp(N), y = N_VClone_Serial(x);
   N_VScale(2, x, y);
-  CHECK(NV_LENGTH_S(y) == N && !NV_OWN_DATA_S(y) && NV_Ith_S(y, LAST) == 2 * N);
+  CHECK(NV_LENGTH_S(y) == N && NV_OWN_DATA_S(y) && NV_Ith_S(y, LAST) == 2 * N);
   NV_Ith_S(y, 0) = -1;
   CHECK(N_VMin(y) == -1);
 
-  /* Code that was compiled without our header, and trusts the ID. */
-  CHECK(NV_CONTENT_S(x)->data == NULL && N_VGetVectorID(x) == SUNDIALS_NVEC_SERIAL);
+  /* Code that was compiled without our flags, and trusts the ID. */
+  CHECK(N_VGetVectorID(x) == SUNDIALS_NVEC_SERIAL);
   N_VConst(5, x);
-  CHECK(NV_CONTENT_S(x)->data[LAST] == 5);
+  CHECK(((N_VectorContent_Serial)x->content)->data[LAST] == 5);
   N_VDestroy_Serial(x), N_VDestroy_Serial(y);
 }
 
@@ -120,6 +122,26 @@ static void threads_may_race_for_the_first_pointer(void) {
   for (int i = 0; i < N; i++) NV_Ith_S(x, i) -= 2 * i;
   CHECK(N_VMin(x) == 2 && N_VMaxNorm(x) == 2);
   N_VDestroy(x);
+}
+
+static void* take_norms(void* v) {
+  for (int k = 0; k < 20; k++) CHECK(N_VMaxNorm(v) == N && N_VMin(v) == 1);
+  return NULL;
+}
+
+/* That getter moves the vector to other memory, and the new vectors would reuse what it had. */
+static void first_getter_may_run_beside_a_reader(void) {
+  for (int round = 0; round < 50; round++) {
+    N_Vector x = new_ramp(N), other = N_VClone(x);
+    pthread_t reader;
+    CHECK(pthread_create(&reader, NULL, take_norms, x) == 0);
+    for (int k = 0; k < round % 8; k++) N_VMin(other);
+    CHECK(N_VGetArrayPointer(x)[LAST] == N);
+    N_Vector next = N_VClone(other);
+    N_VConst(-1, next);
+    CHECK(N_VMin(next) == -1 && pthread_join(reader, NULL) == 0);
+    N_VDestroy(x), N_VDestroy(other), N_VDestroy(next);
+  }
 }
 
 static void explicit_copies_keep_two_arrays(void) {
@@ -152,5 +174,6 @@ void run_tests(void) {
   RUN(vector_is_repointed_and_restored);
   RUN(serial_accessors_work);
   RUN(threads_may_race_for_the_first_pointer);
+  RUN(first_getter_may_run_beside_a_reader);
   RUN(explicit_copies_keep_two_arrays);
 }

@@ -2,7 +2,6 @@
 #include "harness.h"
 
 #include <pthread.h>
-#include <unistd.h>
 
 static void* make_doubled_ramp(void* unused) {
   (void)unused;
@@ -26,14 +25,6 @@ static void each_thread_has_a_queue(void) {
   N_VLinearSum(1, own, 1, foreign, clone);
   CHECK(element(clone, 9) == 30 && N_VMinQuotient(clone, own) == 3);
   N_VDestroy(own), N_VDestroy(sibling), N_VDestroy(foreign), N_VDestroy(clone);
-}
-
-static long mapped_bytes(void) {
-  long pages = 0;
-  FILE* file = fopen("/proc/self/statm", "r");
-  CHECK(file != NULL && fscanf(file, "%ld", &pages) == 1);
-  fclose(file);
-  return pages * sysconf(_SC_PAGESIZE);
 }
 
 static void spare_memory_can_be_given_back(void) {

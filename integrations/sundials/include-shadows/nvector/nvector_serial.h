@@ -1,0 +1,4 @@
+/* Comes before SUNDIALS' header, so that its names serve warpvec's vectors in every file. */
+#pragma GCC system_header
+#include_next <nvector/nvector_serial.h>
+#include <nvector/nvector_warpvec.h>

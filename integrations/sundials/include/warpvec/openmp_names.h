@@ -1,0 +1,73 @@
+/* Widens the names of nvector_openmp.h to serve warpvec's vectors too. Part of nvector_warpvec.h.
+ * Those that read only the length work as they are. */
+#ifndef WARPVEC_OPENMP_NAMES_H
+#define WARPVEC_OPENMP_NAMES_H
+#pragma GCC system_header
+
+/* NV_DATA_OMP and NV_Ith_OMP go through this. The other fields need no pointer to be out. */
+#undef NV_CONTENT_OMP
+#define NV_CONTENT_OMP(v) ((N_VectorContent_OpenMP)warpvec_content_with_data(v))
+#undef NV_LENGTH_OMP
+#define NV_LENGTH_OMP(v) (((N_VectorContent_OpenMP)(v)->content)->length)
+#undef NV_OWN_DATA_OMP
+#define NV_OWN_DATA_OMP(v) (((N_VectorContent_OpenMP)(v)->content)->own_data)
+#undef NV_NUM_THREADS_OMP
+#define NV_NUM_THREADS_OMP(v) (((N_VectorContent_OpenMP)(v)->content)->num_threads)
+
+#define WARPVEC_REAL_OpenMP(name) N_V##name##_OpenMP
+WARPVEC_HOST_FUNCTIONS(OpenMP)
+
+#define N_VPrint_OpenMP warpvec_Print_OpenMP
+#define N_VPrintFile_OpenMP warpvec_PrintFile_OpenMP
+#define N_VCloneEmpty_OpenMP warpvec_CloneEmpty_OpenMP
+#define N_VClone_OpenMP warpvec_Clone_OpenMP
+#define N_VDestroy_OpenMP warpvec_Destroy_OpenMP
+#define N_VLinearSum_OpenMP warpvec_LinearSum_OpenMP
+#define N_VConst_OpenMP warpvec_Const_OpenMP
+#define N_VProd_OpenMP warpvec_Prod_OpenMP
+#define N_VDiv_OpenMP warpvec_Div_OpenMP
+#define N_VScale_OpenMP warpvec_Scale_OpenMP
+#define N_VAbs_OpenMP warpvec_Abs_OpenMP
+#define N_VInv_OpenMP warpvec_Inv_OpenMP
+#define N_VAddConst_OpenMP warpvec_AddConst_OpenMP
+#define N_VDotProd_OpenMP warpvec_DotProd_OpenMP
+#define N_VMaxNorm_OpenMP warpvec_MaxNorm_OpenMP
+#define N_VWrmsNorm_OpenMP warpvec_WrmsNorm_OpenMP
+#define N_VWrmsNormMask_OpenMP warpvec_WrmsNormMask_OpenMP
+#define N_VMin_OpenMP warpvec_Min_OpenMP
+#define N_VWL2Norm_OpenMP warpvec_WL2Norm_OpenMP
+#define N_VL1Norm_OpenMP warpvec_L1Norm_OpenMP
+#define N_VCompare_OpenMP warpvec_Compare_OpenMP
+#define N_VInvTest_OpenMP warpvec_InvTest_OpenMP
+#define N_VConstrMask_OpenMP warpvec_ConstrMask_OpenMP
+#define N_VMinQuotient_OpenMP warpvec_MinQuotient_OpenMP
+#define N_VWSqrSumLocal_OpenMP warpvec_WSqrSumLocal_OpenMP
+#define N_VWSqrSumMaskLocal_OpenMP warpvec_WSqrSumMaskLocal_OpenMP
+#define N_VBufSize_OpenMP warpvec_BufSize_OpenMP
+#define N_VBufPack_OpenMP warpvec_BufPack_OpenMP
+#define N_VBufUnpack_OpenMP warpvec_BufUnpack_OpenMP
+#define N_VLinearCombination_OpenMP warpvec_LinearCombination_OpenMP
+#define N_VScaleAddMulti_OpenMP warpvec_ScaleAddMulti_OpenMP
+#define N_VDotProdMulti_OpenMP warpvec_DotProdMulti_OpenMP
+#define N_VLinearSumVectorArray_OpenMP warpvec_LinearSumVectorArray_OpenMP
+#define N_VScaleVectorArray_OpenMP warpvec_ScaleVectorArray_OpenMP
+#define N_VConstVectorArray_OpenMP warpvec_ConstVectorArray_OpenMP
+#define N_VWrmsNormVectorArray_OpenMP warpvec_WrmsNormVectorArray_OpenMP
+#define N_VWrmsNormMaskVectorArray_OpenMP warpvec_WrmsNormMaskVectorArray_OpenMP
+#define N_VScaleAddMultiVectorArray_OpenMP warpvec_ScaleAddMultiVectorArray_OpenMP
+#define N_VLinearCombinationVectorArray_OpenMP warpvec_LinearCombinationVectorArray_OpenMP
+#define N_VGetArrayPointer_OpenMP warpvec_GetArrayPointer_OpenMP
+#define N_VSetArrayPointer_OpenMP warpvec_SetArrayPointer_OpenMP
+#define N_VEnableFusedOps_OpenMP warpvec_EnableFusedOps_OpenMP
+#define N_VEnableLinearCombination_OpenMP warpvec_EnableLinearCombination_OpenMP
+#define N_VEnableScaleAddMulti_OpenMP warpvec_EnableScaleAddMulti_OpenMP
+#define N_VEnableDotProdMulti_OpenMP warpvec_EnableDotProdMulti_OpenMP
+#define N_VEnableLinearSumVectorArray_OpenMP warpvec_EnableLinearSumVectorArray_OpenMP
+#define N_VEnableScaleVectorArray_OpenMP warpvec_EnableScaleVectorArray_OpenMP
+#define N_VEnableConstVectorArray_OpenMP warpvec_EnableConstVectorArray_OpenMP
+#define N_VEnableWrmsNormVectorArray_OpenMP warpvec_EnableWrmsNormVectorArray_OpenMP
+#define N_VEnableWrmsNormMaskVectorArray_OpenMP warpvec_EnableWrmsNormMaskVectorArray_OpenMP
+#define N_VEnableScaleAddMultiVectorArray_OpenMP warpvec_EnableScaleAddMultiVectorArray_OpenMP
+#define N_VEnableLinearCombinationVectorArray_OpenMP warpvec_EnableLinearCombinationVectorArray_OpenMP
+
+#endif

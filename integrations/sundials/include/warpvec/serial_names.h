@@ -1,0 +1,71 @@
+/* Widens the names of nvector_serial.h to serve warpvec's vectors too. Part of nvector_warpvec.h.
+ * Those that read only the length work as they are. */
+#ifndef WARPVEC_SERIAL_NAMES_H
+#define WARPVEC_SERIAL_NAMES_H
+#pragma GCC system_header
+
+/* NV_DATA_S and NV_Ith_S go through this. The other fields need no pointer to be out. */
+#undef NV_CONTENT_S
+#define NV_CONTENT_S(v) ((N_VectorContent_Serial)warpvec_content_with_data(v))
+#undef NV_LENGTH_S
+#define NV_LENGTH_S(v) (((N_VectorContent_Serial)(v)->content)->length)
+#undef NV_OWN_DATA_S
+#define NV_OWN_DATA_S(v) (((N_VectorContent_Serial)(v)->content)->own_data)
+
+#define WARPVEC_REAL_Serial(name) N_V##name##_Serial
+WARPVEC_HOST_FUNCTIONS(Serial)
+
+#define N_VPrint_Serial warpvec_Print_Serial
+#define N_VPrintFile_Serial warpvec_PrintFile_Serial
+#define N_VCloneEmpty_Serial warpvec_CloneEmpty_Serial
+#define N_VClone_Serial warpvec_Clone_Serial
+#define N_VDestroy_Serial warpvec_Destroy_Serial
+#define N_VLinearSum_Serial warpvec_LinearSum_Serial
+#define N_VConst_Serial warpvec_Const_Serial
+#define N_VProd_Serial warpvec_Prod_Serial
+#define N_VDiv_Serial warpvec_Div_Serial
+#define N_VScale_Serial warpvec_Scale_Serial
+#define N_VAbs_Serial warpvec_Abs_Serial
+#define N_VInv_Serial warpvec_Inv_Serial
+#define N_VAddConst_Serial warpvec_AddConst_Serial
+#define N_VDotProd_Serial warpvec_DotProd_Serial
+#define N_VMaxNorm_Serial warpvec_MaxNorm_Serial
+#define N_VWrmsNorm_Serial warpvec_WrmsNorm_Serial
+#define N_VWrmsNormMask_Serial warpvec_WrmsNormMask_Serial
+#define N_VMin_Serial warpvec_Min_Serial
+#define N_VWL2Norm_Serial warpvec_WL2Norm_Serial
+#define N_VL1Norm_Serial warpvec_L1Norm_Serial
+#define N_VCompare_Serial warpvec_Compare_Serial
+#define N_VInvTest_Serial warpvec_InvTest_Serial
+#define N_VConstrMask_Serial warpvec_ConstrMask_Serial
+#define N_VMinQuotient_Serial warpvec_MinQuotient_Serial
+#define N_VWSqrSumLocal_Serial warpvec_WSqrSumLocal_Serial
+#define N_VWSqrSumMaskLocal_Serial warpvec_WSqrSumMaskLocal_Serial
+#define N_VBufSize_Serial warpvec_BufSize_Serial
+#define N_VBufPack_Serial warpvec_BufPack_Serial
+#define N_VBufUnpack_Serial warpvec_BufUnpack_Serial
+#define N_VLinearCombination_Serial warpvec_LinearCombination_Serial
+#define N_VScaleAddMulti_Serial warpvec_ScaleAddMulti_Serial
+#define N_VDotProdMulti_Serial warpvec_DotProdMulti_Serial
+#define N_VLinearSumVectorArray_Serial warpvec_LinearSumVectorArray_Serial
+#define N_VScaleVectorArray_Serial warpvec_ScaleVectorArray_Serial
+#define N_VConstVectorArray_Serial warpvec_ConstVectorArray_Serial
+#define N_VWrmsNormVectorArray_Serial warpvec_WrmsNormVectorArray_Serial
+#define N_VWrmsNormMaskVectorArray_Serial warpvec_WrmsNormMaskVectorArray_Serial
+#define N_VScaleAddMultiVectorArray_Serial warpvec_ScaleAddMultiVectorArray_Serial
+#define N_VLinearCombinationVectorArray_Serial warpvec_LinearCombinationVectorArray_Serial
+#define N_VGetArrayPointer_Serial warpvec_GetArrayPointer_Serial
+#define N_VSetArrayPointer_Serial warpvec_SetArrayPointer_Serial
+#define N_VEnableFusedOps_Serial warpvec_EnableFusedOps_Serial
+#define N_VEnableLinearCombination_Serial warpvec_EnableLinearCombination_Serial
+#define N_VEnableScaleAddMulti_Serial warpvec_EnableScaleAddMulti_Serial
+#define N_VEnableDotProdMulti_Serial warpvec_EnableDotProdMulti_Serial
+#define N_VEnableLinearSumVectorArray_Serial warpvec_EnableLinearSumVectorArray_Serial
+#define N_VEnableScaleVectorArray_Serial warpvec_EnableScaleVectorArray_Serial
+#define N_VEnableConstVectorArray_Serial warpvec_EnableConstVectorArray_Serial
+#define N_VEnableWrmsNormVectorArray_Serial warpvec_EnableWrmsNormVectorArray_Serial
+#define N_VEnableWrmsNormMaskVectorArray_Serial warpvec_EnableWrmsNormMaskVectorArray_Serial
+#define N_VEnableScaleAddMultiVectorArray_Serial warpvec_EnableScaleAddMultiVectorArray_Serial
+#define N_VEnableLinearCombinationVectorArray_Serial warpvec_EnableLinearCombinationVectorArray_Serial
+
+#endif
