@@ -159,8 +159,9 @@ impl Setback {
             ),
             Self::Newton => (
                 Reason::Convergence,
-                "Newton's method did not converge: check that the right-hand side is smooth and \
-                 that a solution exists, or start nearer to it",
+                "Newton's method did not converge: lower the absolute tolerances of tiny \
+                 components, and check that the right-hand side is smooth and that a solution \
+                 exists near the state",
             ),
             Self::Signs => (
                 Reason::Convergence,

@@ -32,6 +32,22 @@ impl Equation<'_> {
         let change = (correction + self.offset.1 * self.offset.0).eval()?;
         Ok((y, (-self.rows.apply(&change, &rate)).eval()?))
     }
+
+    /// Whether a residual, which has this mean norm, changes by a good part of itself when the state
+    /// changes in its last digits.
+    fn is_rounding(
+        &self,
+        problem: &mut Problem,
+        correction: &Vector,
+        y: &Vector,
+        residual: &Vector,
+        norm: Real,
+    ) -> Attempt<bool> {
+        let (_, mut change) =
+            self.evaluate(problem, &(correction + y * (3.0 * Real::EPSILON)).eval()?)?;
+        change.axpy(-1.0, residual)?;
+        Ok(norm <= 30.0 * problem.model.space.mean_norms([&change], self.weights)?[0])
+    }
 }
 
 /// The correction, to within `tolerance`, and its norm.
@@ -75,15 +91,21 @@ pub(super) fn correct(
             Norm::MeanSquare => left,
             Norm::Largest => model.space.mean_norms([&residual], weights)?[0],
         };
-        // A stiff term multiplies even rounding errors, so the residual may never become small.
-        // Then the updates must show the convergence.
         let rate = last_update.replace(update).map(|last| update / last);
-        let has_settled = match rate {
-            Some(rate) => update * rate.min(1.0) <= tolerance,
-            None => update <= tolerance && mean_residual <= 1e-3 * earlier_residual,
+        let is_small = if rows.bound_errors() {
+            left <= RESIDUAL_SHARE * tolerance
+        } else {
+            left == 0.0 || (left <= 1e-3 * tolerance && update <= tolerance)
         };
-        let is_small = left == 0.0 || (rows.bound_errors() && left <= RESIDUAL_SHARE * tolerance);
+        // A stiff term multiplies even rounding errors, so the residual may never become small. Then
+        // small updates will do; but so would a Jacobian that is too large give them, unless the
+        // residual is falling too, or is nothing but rounding.
+        let has_settled = !is_small
+            && rate.is_some_and(|rate| update * rate.min(1.0) <= tolerance)
+            && (mean_residual <= 0.1 * earlier_residual
+                || equation.is_rounding(problem, &correction, &y, &residual, mean_residual)?);
         if is_small || has_settled {
+            let Problem { model, control, .. } = &*problem;
             let Some(repair) = control.enforce_signs(&mut y)? else {
                 return Ok((correction, total));
             };
@@ -95,5 +117,6 @@ pub(super) fn correct(
             break;
         }
     }
+    problem.linear.products.change_reach();
     Err(Setback::Newton)
 }

@@ -2,6 +2,7 @@
 //!
 //! The result is a guess from a sample. It only chooses a preconditioner, so a wrong one costs time.
 
+use std::cmp::Ordering;
 use std::collections::BTreeMap;
 use std::ops::Range;
 
@@ -14,8 +15,10 @@ use crate::solver::error::{Attempt, Result};
 use crate::solver::space::Merge;
 use crate::solver::{Owned, Vector};
 
-/// A column with more entries than this belongs to no structure.
-const MAX_ROWS: usize = 1024;
+/// Of a column with more entries than this, only those above a share of its largest count. If those
+/// are too many, it belongs to no structure.
+const MAX_ROWS: usize = 256;
+const LEAST_SHARE: Real = 1e-3;
 /// Longer stretches are searched by reductions, so that few elements travel to the host.
 const STRETCH: usize = 1 << 14;
 /// Where the first columns are taken: spread out, and away from the round indices of grids' edges.
@@ -32,6 +35,8 @@ pub(super) struct Findings {
     pub blocks: Structure,
     /// Cells whose numbers differ by a multiple of this do not couple. It is 1 if none do.
     pub cell_colours: usize,
+    /// Whether the columns are of much the same size, so that scaling by the diagonal gains nothing.
+    pub is_even: bool,
     /// The narrowest band that holds every coupling.
     pub band: Structure,
 }
@@ -51,9 +56,16 @@ pub(super) fn detect(jacobian: &mut Jacobian, blocks: Option<Structure>) -> Atte
     let increments = (&jacobian.increments()? * 100.0).eval()?;
     let base = (jacobian.point.y + &increments).eval()?;
     let rate = jacobian.rate_at(&base)?;
-    let mut words = [0.0; 6];
+    let mut words = [0.0; 7];
     if leads {
-        let mut sample = Sample { jacobian, base, increments, rate, columns: BTreeMap::new() };
+        let mut sample = Sample {
+            jacobian,
+            base,
+            increments,
+            rate,
+            columns: BTreeMap::new(),
+            diagonal: Vec::new(),
+        };
         words = sample.findings(blocks)?.to_words();
         jacobian.model.space.greatest(0.0)?;
     } else {
@@ -73,26 +85,31 @@ pub(super) fn longest_part(jacobian: &Jacobian) -> Result<usize> {
 }
 
 impl Findings {
-    fn to_words(self) -> [f64; 6] {
+    fn to_words(self) -> [f64; 7] {
         let Layout { species, is_by_species, .. } = self.blocks.layout(0);
         let [kind, first, second] = match self.band {
             Structure::Banded { lower, upper } => [1, lower, upper],
             Structure::BandedBySpecies { species, reach } => [2, species, reach],
             _ => [0; 3],
         };
-        [species, is_by_species.into(), self.cell_colours, kind, first, second]
+        [species, is_by_species.into(), self.cell_colours, self.is_even.into(), kind, first, second]
             .map(|word| word as f64)
     }
 
-    fn from_words(words: [f64; 6]) -> Self {
-        let [species, is_by_species, cell_colours, kind, first, second] =
+    fn from_words(words: [f64; 7]) -> Self {
+        let [species, is_by_species, cell_colours, is_even, kind, first, second] =
             words.map(|word| word as usize);
         let band = match kind {
             1 => Structure::Banded { lower: first, upper: second },
             2 => Structure::BandedBySpecies { species: first, reach: second },
             _ => Structure::Dense,
         };
-        Self { blocks: blocks_of(species, is_by_species != 0), cell_colours, band }
+        Self {
+            blocks: blocks_of(species, is_by_species != 0),
+            cell_colours,
+            is_even: is_even != 0,
+            band,
+        }
     }
 }
 
@@ -112,6 +129,8 @@ struct Sample<'s, 'j, 'a> {
     rate: Owned,
     /// The rows that each probed column reaches.
     columns: BTreeMap<usize, Vec<usize>>,
+    /// The sizes of their entries on the diagonal, where those are not zero.
+    diagonal: Vec<Real>,
 }
 
 /// A row and a column, each as its cell and its species.
@@ -148,7 +167,9 @@ impl Sample<'_, '_, '_> {
         };
         let cell_colours = (1..MAX_CELL_COLOURS).find(separates).unwrap_or(MAX_CELL_COLOURS);
         let band = if is_crowded { Structure::Dense } else { self.narrowest_band() };
-        Ok(Findings { blocks, cell_colours, band })
+        let least = self.diagonal.iter().copied().fold(Real::INFINITY, Real::min);
+        let is_even = self.diagonal.iter().all(|&entry| entry <= 4.0 * least);
+        Ok(Findings { blocks, cell_colours, is_even, band })
     }
 
     fn probe(&mut self, column: usize) -> Attempt<()> {
@@ -161,7 +182,16 @@ impl Sample<'_, '_, '_> {
                 .axpy(10.0, &self.increments.slice(column..=column)?)?;
             let change = (&self.jacobian.rate_at(&moved)? - &self.rate).eval()?;
             let mut rows = Vec::new();
-            list_nonzeros(&change, 0..change.len(), &mut rows)?;
+            list_above(0.0, &change, 0..change.len(), &mut rows)?;
+            if rows.len() > MAX_ROWS {
+                // A mean or a sum couples everything, but weakly.
+                rows.clear();
+                list_above(LEAST_SHARE * change.max_norm()?, &change, 0..change.len(), &mut rows)?;
+            }
+            if rows.contains(&column) {
+                let own = |x: &Vector| x.slice(column..=column)?.max_norm();
+                self.diagonal.push(own(&change)? / own(&self.increments)?);
+            }
             self.columns.insert(column, rows);
         }
         Ok(())
@@ -228,19 +258,19 @@ impl Sample<'_, '_, '_> {
     }
 }
 
-/// Adds the indices in `range` where `x` is a number other than zero, until there are too many.
-fn list_nonzeros(x: &Vector, range: Range<usize>, rows: &mut Vec<usize>) -> Result<()> {
+/// Adds the indices in `range` where `x` exceeds `least` in size, until there are too many.
+fn list_above(least: Real, x: &Vector, range: Range<usize>, rows: &mut Vec<usize>) -> Result<()> {
     let part = x.slice(range.clone())?;
     if rows.len() > MAX_ROWS {
         return Ok(());
     }
     if range.len() <= STRETCH {
-        let is_changed = |&(_, value): &(usize, Real)| value.abs() > 0.0;
+        let is_changed = |&(_, value): &(usize, Real)| value.abs() > least;
         rows.extend(range.zip(part.to_vec()?).filter(is_changed).map(|(row, _)| row));
-    } else if part.max_norm()? != 0.0 {
+    } else if part.max_norm()?.partial_cmp(&least).is_none_or(Ordering::is_gt) {
         let middle = range.start.midpoint(range.end);
-        list_nonzeros(x, range.start..middle, rows)?;
-        list_nonzeros(x, middle..range.end, rows)?;
+        list_above(least, x, range.start..middle, rows)?;
+        list_above(least, x, middle..range.end, rows)?;
     }
     Ok(())
 }

@@ -102,9 +102,8 @@ impl<'a> LinearSolver<'a> {
             }
             let is_nan = outcome.residual.is_nan();
             setback = if is_nan { Setback::NotFinite } else { Setback::Linear };
-            if !(is_nan && jacobian.products.stop_crossing_zero())
-                && !preconditioner.try_another_way(jacobian, rows)?
-            {
+            let has_changed = is_nan && jacobian.products.stop_crossing_zero();
+            if !has_changed && !preconditioner.try_another_way(jacobian, rows)? {
                 break;
             }
         }

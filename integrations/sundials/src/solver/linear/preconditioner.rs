@@ -233,7 +233,7 @@ impl<'a> Preconditioner<'a> {
 
     /// Changes to the best structure for a solve that has taken so many iterations.
     fn adopt_findings(&mut self, jacobian: &Jacobian, iterations: usize) -> Result<()> {
-        let Some(Findings { blocks, cell_colours, band }) = self.search.findings else {
+        let Some(Findings { blocks, cell_colours, is_even, band }) = self.search.findings else {
             return Ok(());
         };
 
@@ -249,7 +249,7 @@ impl<'a> Preconditioner<'a> {
             }
         } else if present_band.is_none()
             && present != Some((blocks, species * cell_colours))
-            && (species > 1 || cell_colours == 1 || iterations >= STRUGGLE_WITH_HELP)
+            && (species > 1 || cell_colours == 1 || !is_even || iterations == usize::MAX)
         {
             self.form(jacobian, blocks, cell_colours)?;
         }

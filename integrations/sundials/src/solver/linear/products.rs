@@ -36,9 +36,21 @@ pub(in crate::solver) struct Products<'a> {
     pub exact: Option<Exact<'a>>,
     /// Set once the right-hand side has objected to a central difference.
     keeps_signs: bool,
+    /// Whether components are moved by far less than their tolerance.
+    is_cautious: bool,
 }
 
 impl Products<'_> {
+    /// After Newton's method has failed. The cause may be a term that is far from quadratic in a
+    /// tiny component, which needs short moves, or the rounding that those bring. So each gets a turn.
+    pub fn change_reach(&mut self) {
+        self.is_cautious = !self.is_cautious;
+    }
+
+    fn reach(&self) -> Real {
+        if self.is_cautious { 1e-4 } else { 1.0 }
+    }
+
     /// Takes later differences on the side away from zero. Returns whether that is a change.
     pub fn stop_crossing_zero(&mut self) -> bool {
         self.exact.is_none() && !std::mem::replace(&mut self.keeps_signs, true)
@@ -64,7 +76,9 @@ impl Jacobian<'_, '_> {
             // Zero, or something that no closure should see.
             return Ok((v * 0.0).eval()?);
         }
-        let scale = (Real::EPSILON.cbrt() * size).max(self.point.least_move()) / norm;
+        let scale = self.products.reach()
+            * (Real::EPSILON.cbrt() * size).max(self.point.least_move())
+            / norm;
         if !self.products.keeps_signs {
             match self.central_difference(y, v, scale) {
                 Err(Setback::Refused) => self.products.keeps_signs = true,
@@ -81,7 +95,8 @@ impl Jacobian<'_, '_> {
     /// A small move of each component, away from zero, for [`Self::along`].
     pub fn increments(&self) -> Result<Owned> {
         let Point { y, weights, .. } = self.point;
-        let length = (y * Real::EPSILON.cbrt()).abs() + self.point.least_move() / weights;
+        let length = (y * Real::EPSILON.cbrt()).abs()
+            + self.products.reach() * self.point.least_move() / weights;
         Ok((&self.signs()? * length).eval()?)
     }
 

@@ -68,9 +68,8 @@ impl Integrator {
         first_step: Real,
     ) -> Result<Self> {
         // SAFETY: it returns null, or a C string that lasts until this thread's next call.
-        if let Some(reason) =
-            unsafe { warpvec_other_sundials().as_ref().map(|c| CStr::from_ptr(c)) }
-        {
+        let mismatch = unsafe { warpvec_other_sundials().as_ref().map(|c| CStr::from_ptr(c)) };
+        if let Some(reason) = mismatch {
             return Err(SolveError::Interface(reason.to_string_lossy().into_owned()));
         }
         let unit = first_step.log2().floor().exp2();
