@@ -45,6 +45,8 @@ pub(super) struct Control {
     pub norm: Norm,
     /// Each component's [`Sign`], as a number.
     pub signs: Option<Owned>,
+    /// Whether [`super::positivity`] is on watch.
+    pub seems_positive: bool,
 }
 
 impl Default for Control {
@@ -55,6 +57,7 @@ impl Default for Control {
             may_vanish: false,
             norm: Norm::default(),
             signs: None,
+            seems_positive: false,
         }
     }
 }
@@ -109,10 +112,15 @@ impl Control {
         Ok(norms)
     }
 
+    /// If signs are set, what takes each component of a forbidden sign to zero.
+    pub fn sign_repair(&self, y: &Vector) -> Result<Option<Owned>> {
+        let repair = |signs| (((y * signs).abs() - y * signs) * signs * 0.5).eval();
+        Ok(self.signs.as_ref().map(repair).transpose()?)
+    }
+
     /// Sets each component of a forbidden sign to zero. If signs are set, returns what that added.
     pub fn enforce_signs(&self, y: &mut Vector) -> Result<Option<Owned>> {
-        let Some(signs) = &self.signs else { return Ok(None) };
-        let repair = (((&*y * signs).abs() - &*y * signs) * signs * 0.5).eval()?;
+        let Some(repair) = self.sign_repair(y)? else { return Ok(None) };
         y.axpy(1.0, &repair)?;
         Ok(Some(repair))
     }

@@ -12,6 +12,7 @@ mod methods;
 mod model;
 mod newton;
 mod output;
+mod positivity;
 #[cfg(feature = "mpi")]
 mod ranks;
 mod settings;

@@ -7,7 +7,7 @@ use super::error::{Attempt, Setback};
 use super::linear::{Point, Rows, Target};
 use super::model::Term;
 use super::time::Instant;
-use super::{Norm, Owned, Problem, Vector};
+use super::{Norm, Owned, Problem, Vector, positivity};
 use crate::Real;
 
 const MAX_ITERATIONS: usize = 6;
@@ -24,6 +24,25 @@ pub(super) struct Equation<'e> {
     pub weights: &'e Vector,
 }
 
+/// A correction, with what is known of it.
+struct Iterate {
+    correction: Owned,
+    y: Owned,
+    residual: Owned,
+    /// What `y` lacks to have the signs that are set, or that it seems to have.
+    repair: Option<Owned>,
+}
+
+/// The norms that decide whether an iterate will do.
+struct Norms {
+    residual: Real,
+    /// The residual's root mean square, whatever the norm is.
+    mean_residual: Real,
+    update: Real,
+    correction: Real,
+    repair: Real,
+}
+
 impl Equation<'_> {
     /// The state that a correction leads to, and the residual there.
     fn evaluate(&self, problem: &mut Problem, correction: &Vector) -> Attempt<(Owned, Owned)> {
@@ -33,20 +52,77 @@ impl Equation<'_> {
         Ok((y, (-self.rows.apply(&change, &rate)).eval()?))
     }
 
-    /// Whether a residual, which has this mean norm, changes by a good part of itself when the state
-    /// changes in its last digits.
+    /// Evaluates a correction that has just been updated, with one wait.
+    fn assess(
+        &self,
+        problem: &mut Problem,
+        correction: Owned,
+        update: &Vector,
+    ) -> Attempt<(Iterate, Norms)> {
+        let (y, residual) = self.evaluate(problem, &correction)?;
+        let Problem { model, control, .. } = &*problem;
+        let repair = match control.sign_repair(&y)? {
+            None if control.seems_positive => Some(positivity::deficit(self.rows, &y)?),
+            repair => repair,
+        };
+        // Either is not finite if the state is not.
+        let last = repair.as_ref().unwrap_or(&y);
+        let norms =
+            control.norms(&model.space, [&residual, update, &correction, last], self.weights)?;
+        if !norms.iter().all(|norm| norm.is_finite()) {
+            return Err(Setback::NotFinite);
+        }
+        let mean_residual = match control.norm {
+            Norm::MeanSquare => norms[0],
+            Norm::Largest => model.space.mean_norms([&residual], self.weights)?[0],
+        };
+        let norms = Norms {
+            residual: norms[0],
+            mean_residual,
+            update: norms[1],
+            correction: norms[2],
+            repair: if repair.is_some() { norms[3] } else { 0.0 },
+        };
+        Ok((Iterate { correction, y, residual, repair }, norms))
+    }
+
+    /// Whether a residual changes by a good part of itself when the state changes in its last digits.
     fn is_rounding(
         &self,
         problem: &mut Problem,
-        correction: &Vector,
-        y: &Vector,
-        residual: &Vector,
-        norm: Real,
+        iterate: &Iterate,
+        norms: &Norms,
     ) -> Attempt<bool> {
-        let (_, mut change) =
-            self.evaluate(problem, &(correction + y * (3.0 * Real::EPSILON)).eval()?)?;
-        change.axpy(-1.0, residual)?;
-        Ok(norm <= 30.0 * problem.model.space.mean_norms([&change], self.weights)?[0])
+        let nudged = (&iterate.correction + &iterate.y * (3.0 * Real::EPSILON)).eval()?;
+        let (_, mut change) = self.evaluate(problem, &nudged)?;
+        change.axpy(-1.0, &iterate.residual)?;
+        Ok(norms.mean_residual
+            <= 30.0 * problem.model.space.mean_norms([&change], self.weights)?[0])
+    }
+
+    /// The correction of a converged iterate with its signs put right, and its norm.
+    fn finish(
+        &self,
+        problem: &mut Problem,
+        iterate: Iterate,
+        norms: &Norms,
+        tolerance: Real,
+    ) -> Attempt<(Owned, Real)> {
+        let Iterate { mut correction, y, repair, .. } = iterate;
+        let Some(repair) = repair.filter(|_| norms.repair > 0.0) else {
+            return Ok((correction, norms.correction));
+        };
+        if problem.control.signs.is_none()
+            && !positivity::is_overshoot(problem, (self.time, self.rows), &y, &repair)?
+        {
+            return Ok((correction, norms.correction));
+        }
+        if norms.repair > tolerance {
+            return Err(Setback::Signs);
+        }
+        correction.axpy(1.0, &repair)?;
+        // An upper bound, which spares a wait.
+        Ok((correction, norms.correction + norms.repair))
     }
 }
 
@@ -63,9 +139,6 @@ pub(super) fn correct(
     if !(mean_residual + size).is_finite() {
         return Err(Setback::NotFinite);
     }
-    if mean_residual == 0.0 {
-        return Ok((correction, 0.0));
-    }
     // No component of a vector exceeds √n times its root mean square.
     let dilution = match problem.control.norm {
         Norm::MeanSquare => 1.0,
@@ -78,44 +151,30 @@ pub(super) fn correct(
         let update = problem.linear.solve(&mut problem.model, point, rows, residual, target)?;
         problem.model.statistics.newton_iterations += 1;
         correction.axpy(1.0, &update)?;
-        (y, residual) = equation.evaluate(problem, &correction)?;
+        let (iterate, norms) = equation.assess(problem, correction, &update)?;
 
-        let Problem { model, control, .. } = &*problem;
-        let [left, update, total, new_size] =
-            control.norms(&model.space, [&residual, &update, &correction, &y], weights)?;
-        if !(left + update + new_size).is_finite() {
-            return Err(Setback::NotFinite);
-        }
-        let earlier_residual = mean_residual;
-        mean_residual = match control.norm {
-            Norm::MeanSquare => left,
-            Norm::Largest => model.space.mean_norms([&residual], weights)?[0],
-        };
-        let rate = last_update.replace(update).map(|last| update / last);
         let is_small = if rows.bound_errors() {
-            left <= RESIDUAL_SHARE * tolerance
+            norms.residual <= RESIDUAL_SHARE * tolerance
         } else {
-            left == 0.0 || (left <= 1e-3 * tolerance && update <= tolerance)
+            norms.residual == 0.0
+                || (norms.residual <= 1e-3 * tolerance && norms.update <= tolerance)
         };
         // A stiff term multiplies even rounding errors, so the residual may never become small. Then
-        // small updates will do; but so would a Jacobian that is too large give them, unless the
-        // residual is falling too, or is nothing but rounding.
-        let has_settled = !is_small
-            && rate.is_some_and(|rate| update * rate.min(1.0) <= tolerance)
-            && (mean_residual <= 0.1 * earlier_residual
-                || equation.is_rounding(problem, &correction, &y, &residual, mean_residual)?);
-        if is_small || has_settled {
-            let Problem { model, control, .. } = &*problem;
-            let Some(repair) = control.enforce_signs(&mut y)? else {
-                return Ok((correction, total));
-            };
-            correction.axpy(1.0, &repair)?;
-            let [repair, total] = control.norms(&model.space, [&repair, &correction], weights)?;
-            return if repair <= tolerance { Ok((correction, total)) } else { Err(Setback::Signs) };
+        // small updates will do; but a Jacobian that is too large would give them too, so the
+        // residual must be falling, or be nothing but rounding.
+        let rate = last_update.replace(norms.update).map(|last| norms.update / last);
+        let has_settled = rate.is_some_and(|rate| norms.update * rate.min(1.0) <= tolerance);
+        let is_falling = norms.mean_residual <= 0.1 * mean_residual;
+        if is_small
+            || (has_settled && (is_falling || equation.is_rounding(problem, &iterate, &norms)?))
+        {
+            return equation.finish(problem, iterate, &norms, tolerance);
         }
         if rate.is_some_and(|rate| rate > 0.9) {
             break;
         }
+        Iterate { correction, y, residual, .. } = iterate;
+        mean_residual = norms.mean_residual;
     }
     problem.linear.products.change_reach();
     Err(Setback::Newton)

@@ -182,8 +182,29 @@ pub fn closures_that_need_signs_get_a_jacobian(ctx: &Context, method: Method) ->
     Ok(())
 }
 
-/// With so loose an absolute tolerance, a negative concentration would grow without bound.
-pub fn signs_keep_robertson_bounded(ctx: &Context, method: Method) -> Result<()> {
+/// Once the first species is below its absolute tolerance, a negative value would be accurate enough,
+/// and would grow to -1e7 and beyond.
+pub fn robertson_stays_bounded_below_its_tolerance(ctx: &Context, method: Method) -> Result<()> {
+    for (relative, absolute) in [(1e-6, 1e-9), (1e-3, 1e-6), (1e-4, 1e-7), (1e-2, 1e-5)] {
+        let mut solver = method.solver(ctx, ROBERTSON.1, on_host(robertson))?;
+        let found = solver.set_tolerances(relative, absolute)?.advance_to(1e17)?.to_vec()?;
+        assert!(found[0].abs() < 10.0 * absolute && (found[2] - 1.0).abs() < relative, "{found:?}");
+    }
+    Ok(())
+}
+
+/// A cubic term in a component a hundred times below its absolute tolerance.
+pub fn a_tiny_component_may_be_far_from_quadratic(ctx: &Context, method: Method) -> Result<()> {
+    let rhs = on_host(|y, dy| {
+        let spent = 1e33 * y[1].powi(3);
+        dy.copy_from_slice(&[0.5 * spent - y[0], y[0] - spent]);
+    });
+    let found = method.solver(ctx, &[1.0, 0.0], rhs)?.advance_to(4.0)?.to_vec()?;
+    assert!((found[0] - f64::exp(-2.0)).abs() < 1e-5, "{found:?}");
+    Ok(())
+}
+
+pub fn signs_hold_in_robertsons_outputs(ctx: &Context, method: Method) -> Result<()> {
     let mut solver = method.solver(ctx, ROBERTSON.1, on_host(robertson))?;
     solver.set_tolerances(1e-3, 1e-5)?.set_signs(|_| Sign::NonNegative)?;
     solver.solve_at(&Vec::from_iter((0..60).map(|i| 10f64.powf(f64::from(i) / 4.0))), |_, y| {

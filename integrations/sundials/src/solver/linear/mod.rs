@@ -80,6 +80,9 @@ impl<'a> LinearSolver<'a> {
         b: Owned,
         Target { residual: target, iterations }: Target,
     ) -> Attempt<Owned> {
+        if point.residual == 0.0 {
+            return Ok(model.space.zeros()?);
+        }
         let limits = Limits { target, basis: self.basis, iterations };
         let mut system = System {
             jacobian: Jacobian { model, products: &mut self.products, point },

@@ -7,9 +7,10 @@ use sundials_sys as sys;
 use super::first_step::{self, Accuracy};
 use super::{Goal, Method, Run};
 use crate::solver::error::Result;
+use crate::solver::linear::Rows;
 use crate::solver::sundials::{self, Corrector, Integrator, Memory, Package, callbacks};
 use crate::solver::time::Instant;
-use crate::solver::{Problem, Vector};
+use crate::solver::{Problem, Vector, positivity};
 
 pub(in crate::solver) struct Bdf;
 
@@ -28,6 +29,7 @@ impl Method for Bdf {
         let rate = first_step::initial_rate(problem, now, y)?;
         let accuracy = Accuracy { order: 1, allowance: 0.5 };
         let length = first_step::estimate(problem, now, (y, &rate), goal, accuracy)?;
+        positivity::watch(problem, &Rows::Ode { gamma: length }, y)?;
         let mut run = Integrator::new(&CVODE, problem, now, y, length)?;
         // SAFETY: the context and the state are live, and so is the memory once it is adopted.
         unsafe {

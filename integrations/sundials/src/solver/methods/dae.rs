@@ -12,7 +12,7 @@ use crate::solver::linear::Masses;
 use crate::solver::space::Space;
 use crate::solver::sundials::{self, Corrector, Integrator, Memory, Package};
 use crate::solver::time::Instant;
-use crate::solver::{Owned, Problem, Vector, steady};
+use crate::solver::{Owned, Problem, Vector, positivity, steady};
 
 pub(in crate::solver) struct Dae {
     masses: Masses,
@@ -60,6 +60,7 @@ impl Method for Dae {
         let (_, [_, speed]) = first_step::measure(problem, now, y, &rate)?;
         let way = goal.limit(now).since(now).abs();
         let length = (0.5 / speed).min(1e-3 * way).max(Real::MIN_POSITIVE);
+        positivity::watch(problem, &self.masses.rows(length)?, y)?;
         let mut run = Integrator::new(&IDA, problem, now, y, length)?;
         let rate = run.attach_rate(&rate)?;
         run.masses = Some(self.masses.try_clone()?);
