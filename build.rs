@@ -8,30 +8,21 @@ use std::{env, fs};
 use warpvec_kernel_builder::KernelBuilder;
 
 fn main() -> Result<(), Box<dyn Error>> {
-    println!("cargo::rerun-if-changed=ptx");
-    println!("cargo::rerun-if-env-changed=WARPVEC_UPDATE_PTX");
-    let update = env::var_os("WARPVEC_UPDATE_PTX").is_some_and(|value| value == "1");
     let out_dir = PathBuf::from(env::var("OUT_DIR")?);
     let kernels = KernelBuilder::new(kernel_crate()?)
-        .feature("program-kernels")
         // A jump table is a cache miss in every launch, and unrolled loops are more code to fetch.
         .rustc_flag("-Cjump-tables=no")
         .rustc_flag("-Cllvm-args=-unroll-runtime=false");
+    let interpreter = kernels.clone().feature("program-kernels");
     let variants = [
-        ("sm_70.ptx", kernels.clone().feature("direct-kernels")),
+        ("sm_70.ptx", interpreter.clone().feature("direct-kernels")),
         // Only the program kernels gain from a newer instruction.
-        ("sm_80.ptx", kernels.architecture(80).feature("async-copy")),
+        ("sm_80.ptx", interpreter.architecture(80).feature("async-copy")),
+        // Pieces with equal bodies would otherwise become calls of one another.
+        ("pieces.ptx", kernels.feature("pieces").rustc_flag("-Zmerge-functions=disabled")),
     ];
     for (file, builder) in variants {
-        let stamp = format!("// Generated from device-kernels {}\n", builder.fingerprint()?);
-        let shipped = Path::new("ptx").join(file);
-        let ptx = match fs::read_to_string(&shipped) {
-            Ok(ptx) if ptx.starts_with(&stamp) && !update => ptx,
-            _ => stamp + &builder.build(&out_dir)?,
-        };
-        if update {
-            fs::write(shipped, &ptx)?;
-        }
+        let ptx = builder.shipped_or_built(&Path::new("ptx").join(file), &out_dir)?;
         fs::write(out_dir.join(file), ptx)?;
     }
     Ok(())

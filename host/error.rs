@@ -27,8 +27,18 @@ pub enum Error {
     BadPointer { address: usize, reason: &'static str },
     #[error("a vector in device memory cannot lend a host and a device pointer at the same time")]
     PointerConflict,
-    #[error("the expression has {terms} operands and operators, and the most is {limit}")]
-    ExpressionTooLong { terms: usize, limit: usize },
+    #[error("the expression names no vector, so it has no context: assign it to a vector")]
+    NoOperand,
+    #[error("a grid cannot have the shape {shape:?}: {reason}")]
+    BadShape { shape: Vec<usize>, reason: &'static str },
+    #[error("there is no axis {axis}: the grid has {axes}")]
+    BadAxis { axis: usize, axes: usize },
+    #[error("{len} elements cannot be divided into {count} species")]
+    UnevenSpecies { len: usize, count: usize },
+    #[error("the index {index} does not lie in 0..{len}")]
+    BadIndex { index: usize, len: usize },
+    #[error("the start of row {row} is wrong: {reason}")]
+    BadRowStart { row: usize, reason: &'static str },
     #[error("illegal partitioning, {blocks} blocks of {block_size} threads: {reason}")]
     BadPartitioning { block_size: u32, blocks: u32, reason: &'static str },
     #[error("{name} cannot be {value:?}: expected {expected}")]

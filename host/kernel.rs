@@ -6,9 +6,9 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use smallvec::SmallVec;
 
+use crate::backend::Scratch;
 use crate::backend::cuda::{Function, GpuScratch, LoadedModule};
-use crate::partitioning::Scratch;
-use crate::storage::Operand;
+use crate::context::Operand;
 use crate::{
     Access, Context, Error, LaunchShape, NVectorRef, Real, ReducePartitioning, Result,
     StreamPartitioning,
@@ -23,11 +23,9 @@ pub struct Module {
 
 impl Context {
     /// Compiles PTX, such as `warpvec-kernel-builder` makes, for this context's GPU. If the driver
-    /// refuses it, the error holds the driver's log.
+    /// refuses it, the error holds the driver's log. Loading the same text again costs little.
     pub fn load_module(&self, ptx: &str) -> Result<Module> {
-        let stream = self.stream()?;
-        let loaded = self.engine().checked(|_| LoadedModule::new(stream, ptx))?;
-        Ok(Module { context: self.clone(), loaded: Arc::new(loaded) })
+        Ok(Module { context: self.clone(), loaded: self.module(ptx)? })
     }
 }
 
@@ -84,7 +82,8 @@ scalars!(f32, f64, i32, i64, u32, u64, usize);
 pub struct Launch<'a> {
     kernel: &'a Kernel,
     words: SmallVec<[u64; 16]>,
-    uses: SmallVec<[(Operand<'a>, Access); 6]>,
+    /// The vectors, each with the index of its word.
+    uses: SmallVec<[(Operand<'a>, Access, usize); 6]>,
 }
 
 impl<'a> Launch<'a> {
@@ -170,24 +169,29 @@ impl<'a> Launch<'a> {
     }
 
     fn vector(mut self, operand: Operand<'a>, access: Access) -> Self {
-        self.uses.push((operand, access));
-        self.scalar(operand.address)
+        self.uses.push((operand, access, self.words.len()));
+        self.scalar(0u64)
     }
 
     fn run<R>(mut self, work: impl FnOnce(&mut Self) -> Result<R>) -> Result<R> {
         let context = &self.kernel.context;
-        self.uses.iter().try_for_each(|(operand, _)| context.owns(operand.buffer.context.id()))?;
-        context.engine().checked(|engine| {
-            let lent = engine.prepare_device(&self.uses)?;
+        self.uses.iter().try_for_each(|(operand, ..)| context.owns(operand.context().id()))?;
+        let regions: SmallVec<[_; 6]> =
+            self.uses.iter().map(|&(operand, access, _)| (operand.region(), access)).collect();
+        context.outside(|outside| {
+            let lent = outside.prepare_device(&regions)?;
+            for &(operand, _, word) in &self.uses {
+                self.words[word] = outside.address(operand.region());
+            }
             let result = work(&mut self)?;
             let passes =
                 |access: Access| usize::from(access.reads()) + usize::from(access.writes());
             let moved = self
                 .uses
                 .iter()
-                .map(|&(operand, access)| passes(access) * operand.extent().bytes());
+                .map(|&(operand, access, _)| passes(access) * operand.extent().bytes());
             context.tally().launched(1, moved.sum());
-            engine.update_lent_hosts(&lent).map(|()| result)
+            outside.update_lent_hosts(&lent).map(|()| result)
         })
     }
 

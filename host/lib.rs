@@ -16,37 +16,43 @@
 //! one kernel runs the queued work in a single pass over memory. The results are those of running
 //! each call at once, to the bit.
 
-mod backend;
-mod context;
+// Each module imports only from those in the groups above its own.
 mod counters;
-mod engine;
 mod error;
-mod kernel;
 mod memory;
-mod partitioning;
-mod queue;
 mod real;
+
+mod program;
+
+mod backend;
+mod schedule;
+
 mod storage;
+
+mod context;
+
 mod vector;
 
+mod kernel;
+
+pub use backend::ReducePartitioning;
 pub use backend::cpu::ThreadTeam;
-pub use backend::cuda::{DeviceInfo, devices};
+pub use backend::cuda::{Compiling, DeviceInfo, devices};
 pub use context::{Context, Queueing};
 pub use counters::Counters;
 pub use error::{Error, Result};
 pub use kernel::{Kernel, Launch, Module, Scalar};
 pub use memory::{Access, Location, MemoryKind};
-pub use partitioning::{LaunchShape, ReducePartitioning, StreamPartitioning};
+pub use program::{LaunchShape, StreamPartitioning};
 pub use real::Real;
 pub use storage::MemoryStats;
 pub use vector::{
-    DeviceRead, DeviceWrite, Expr, HostRead, HostWrite, IntoExpr, Loan, NVector, NVectorArray,
-    NVectorRef, NVectorView, NVectorViewMut, Rows, arrays,
+    Boundary, DeviceRead, DeviceWrite, Expr, Grid, HostRead, HostWrite, Indices, IntoExpr, Loan,
+    NVector, NVectorArray, NVectorRef, NVectorView, NVectorViewMut, Rows, SparseMatrix, arrays,
 };
 pub use {approx, cudarc};
 
 #[cfg(doctest)]
-#[doc = include_str!("../README.md")]
 #[doc = include_str!("../docs/operations.md")]
 #[doc = include_str!("../docs/memory.md")]
 struct Manual;

@@ -1,5 +1,7 @@
 //! What the host passes to a kernel. Addresses are device addresses.
 
+use crate::pattern::Shift;
+
 /// The order in which blocks take their tiles, a tile being one pack for each thread.
 ///
 /// A launch that starts where the last one ended finds those tiles still in the cache.
@@ -36,9 +38,25 @@ pub struct StreamArguments {
     /// The result. It may be an input, but may not overlap one in any other way.
     pub output: u64,
     /// The inputs; unused ones are 0.
-    pub inputs: [u64; 2],
+    pub inputs: [u64; 3],
     /// The coefficients, widened.
     pub coefficients: [f64; 2],
+}
+
+/// The operands of a kernel that reads by one [pattern](crate::pattern).
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct PatternArguments {
+    /// Elements in the result.
+    pub len: u64,
+    /// The result, which overlaps no input.
+    pub output: u64,
+    /// The inputs, in the order that the pattern's function takes them; unused ones are 0.
+    pub inputs: [u64; 4],
+    /// For a shift; a coordinate uses only its axis.
+    pub shift: Shift,
+    /// What a shift reads past a fixed edge, widened.
+    pub outside: f64,
 }
 
 /// The operands of a direct reduction kernel.

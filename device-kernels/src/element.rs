@@ -20,6 +20,8 @@ pub trait Element: sealed::Sealed + Num + Neg<Output = Self> + PartialOrd + Copy
     fn fused_mul_add(self, factor: Self, addend: Self) -> Self;
     /// The absolute value.
     fn magnitude(self) -> Self;
+    /// The correctly rounded square root.
+    fn square_root(self) -> Self;
     /// The same value as an `f64`.
     fn widen(self) -> f64;
     /// The nearest value to `wide`.
@@ -27,7 +29,7 @@ pub trait Element: sealed::Sealed + Num + Neg<Output = Self> + PartialOrd + Copy
 }
 
 macro_rules! impl_element {
-    ($float:ty, $device_fma:ident) => {
+    ($float:ty, $device_fma:ident, $device_sqrt:ident) => {
         impl sealed::Sealed for $float {}
 
         impl Element for $float {
@@ -43,6 +45,13 @@ macro_rules! impl_element {
                 self.abs()
             }
             #[inline(always)]
+            fn square_root(self) -> Self {
+                #[cfg(target_arch = "nvptx64")]
+                return crate::device::intrinsics::$device_sqrt(self);
+                #[cfg(not(target_arch = "nvptx64"))]
+                return self.sqrt();
+            }
+            #[inline(always)]
             fn widen(self) -> f64 {
                 self.into()
             }
@@ -54,5 +63,5 @@ macro_rules! impl_element {
     };
 }
 
-impl_element!(f32, fma_f32);
-impl_element!(f64, fma_f64);
+impl_element!(f32, fma_f32, sqrt_f32);
+impl_element!(f64, fma_f64, sqrt_f64);

@@ -14,7 +14,9 @@ pub mod arguments;
 pub mod device;
 mod element;
 pub mod elementwise;
-pub mod program;
+pub mod functions;
+pub mod interpreted;
+pub mod pattern;
 pub mod reduction;
 mod tables;
 

@@ -4,8 +4,8 @@
 //! A short run of elements is folded in the element type; runs are combined in `f64`.
 
 use crate::Element;
-use crate::elementwise::indicator;
-use crate::tables::{entry_points, opcodes};
+use crate::elementwise::{indicator, nonzero};
+use crate::tables::{entry_points, opcodes, piece};
 
 /// How two partial results become one. NaN always survives.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -96,8 +96,16 @@ macro_rules! reductions {
             }
 
             entry_points!(
-                "direct-kernels", "reduce_", $Name, crate::arguments::ReduceArguments, reduce
+                "direct-kernels", "reduce_", $Name, crate::arguments::ReduceArguments,
+                crate::device::direct::reduce
             );
+            piece!(["fold_", stringify!($Name)] <T> (
+                total: f64, lanes: u32, x0: u64, x1: u64, y0: u64, y1: u64, z0: u64, z1: u64
+            ) -> f64 {
+                use crate::device::pack::Pack;
+                let packs = [[x0, x1], [y0, y1], [z0, z1]].map(Pack::<T>::new);
+                Pack::fold::<$Name>(total, packs, lanes as usize)
+            });
         )*
     };
 }
@@ -128,12 +136,17 @@ reductions! {
     MaxAbs(greatest; x) by Max => Combine::Max.apply(greatest, x.magnitude());
     /// `min x / y` where `y` is not zero
     MinQuotient(least; x, y) by Min => {
-        // Always dividing lets the CPU use SIMD. Dividing by one in place of zero keeps the GPU
-        // off its slow path.
-        let quotient = x / if y == T::zero() { T::one() } else { y };
+        // Always dividing lets the CPU use SIMD.
+        let quotient = x / nonzero(y);
         let is_kept = (y == T::zero()) | Combine::Min.prefers(least, quotient);
         if is_kept { least } else { quotient }
     };
 }
 
-entry_points!("direct-kernels", "invert_", Zeros, crate::arguments::ReduceArguments, invert);
+entry_points!(
+    "direct-kernels",
+    "invert_",
+    Zeros,
+    crate::arguments::ReduceArguments,
+    crate::device::direct::invert
+);

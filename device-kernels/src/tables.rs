@@ -49,20 +49,48 @@ pub(crate) use opcodes;
 
 /// Emits the kernels `<prefix><name>_f32` and `<prefix><name>_f64` when `feature` is on.
 macro_rules! entry_points {
-    ($feature:literal, $prefix:literal, $name:ident, $Arguments:ty, $kernel:ident) => {
+    ($feature:literal, $prefix:literal, $name:ident, $Arguments:ty, $($kernel:ident)::+) => {
         #[cfg(all(target_arch = "nvptx64", feature = $feature))]
         const _: () = {
             #[unsafe(export_name = concat!($prefix, stringify!($name), "_f32"))]
             unsafe extern "ptx-kernel" fn single(arguments: $Arguments) {
                 // SAFETY: the host checked the operands that it describes in `arguments`.
-                unsafe { crate::device::direct::$kernel::<f32, $name>(&arguments) }
+                unsafe { $($kernel)::+::<f32, $name>(&arguments) }
             }
             #[unsafe(export_name = concat!($prefix, stringify!($name), "_f64"))]
             unsafe extern "ptx-kernel" fn double(arguments: $Arguments) {
                 // SAFETY: as above.
-                unsafe { crate::device::direct::$kernel::<f64, $name>(&arguments) }
+                unsafe { $($kernel)::+::<f64, $name>(&arguments) }
             }
         };
     };
 }
 pub(crate) use entry_points;
+
+/// Emits a function that the host pastes into the kernels it puts together; see `device::pieces`.
+/// With `<T>`, there is one for each element type, whose name ends in `_f32` or `_f64`.
+macro_rules! piece {
+    ([$($name:expr),*] <$T:ident> $($rest:tt)*) => {
+        #[cfg(all(target_arch = "nvptx64", feature = "pieces"))]
+        const _: () = {
+            type $T = f32;
+            $crate::tables::piece!([$($name),*, "_f32"] $($rest)*);
+        };
+        #[cfg(all(target_arch = "nvptx64", feature = "pieces"))]
+        const _: () = {
+            type $T = f64;
+            $crate::tables::piece!([$($name),*, "_f64"] $($rest)*);
+        };
+    };
+    ([$($name:expr),*] ($($parameter:ident: $Type:ty),*) $(-> $Result:ty)? $body:block) => {
+        #[cfg(all(target_arch = "nvptx64", feature = "pieces"))]
+        const _: () = {
+            #[unsafe(export_name = concat!($($name),*))]
+            unsafe extern "C" fn piece($($parameter: $Type),*) $(-> $Result)? {
+                $(let $parameter = $crate::device::intrinsics::in_register($parameter);)*
+                $body
+            }
+        };
+    };
+}
+pub(crate) use piece;

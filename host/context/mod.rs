@@ -1,34 +1,35 @@
 //! A back end with its queue, memory and settings.
 
+mod door;
+mod engine;
+mod expression;
 mod open;
+mod operand;
+mod outside;
+mod queued;
+mod settings;
+mod short;
 
 use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use cudarc::driver::CudaStream;
+pub(crate) use door::{Arithmetic, Call, assign, map, reduce, reduce_expression, whereabouts};
+use engine::Engine;
+pub use engine::Queueing;
+pub(crate) use expression::Expression;
+pub(crate) use operand::{Allocation, Operand, Target};
+pub(crate) use outside::Outside;
 use parking_lot::{Mutex, MutexGuard};
 
+use crate::backend::Device;
 use crate::backend::cpu::{Cpu, ShortPath};
-use crate::backend::cuda::Stream;
+use crate::backend::cuda::{LoadedModule, Stream};
 use crate::counters::{Counters, Tally};
-use crate::engine::{Backend, Engine};
-use crate::{
-    DeviceInfo, Error, MemoryStats, Real, ReducePartitioning, Result, StreamPartitioning,
-    ThreadTeam,
-};
-
-/// When operations run. The choice changes speed, never a result.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Queueing {
-    /// Queue where it pays: always on the GPU, and above 128 KiB a vector on the CPU.
-    #[default]
-    Auto,
-    /// Run every call at once.
-    Off,
-    /// Treat the vectors made from now on as long ones, so that small tests take the same paths.
-    Always,
-}
+use crate::schedule::Demand;
+use crate::storage::Token;
+use crate::{DeviceInfo, Error, MemoryStats, Real, Result};
 
 struct Shared {
     id: u64,
@@ -50,7 +51,7 @@ impl Context {
         static NEXT_ID: AtomicU64 = AtomicU64::new(1);
         let (id, tally) = (NEXT_ID.fetch_add(1, Relaxed), Arc::<Tally>::default());
         let engine = Engine::new(id, stream.clone(), tally.clone())?;
-        let short_path = ShortPath::new(engine.reduce_partitioning.blocks);
+        let short_path = ShortPath::new(engine.backend.reduce_partitioning.blocks);
         Ok(Self(Arc::new(Shared { id, stream, short_path, tally, engine: Mutex::new(engine) })))
     }
 
@@ -77,12 +78,18 @@ impl Context {
 
     /// Launches all queued work. On a GPU it does not wait for it.
     pub fn flush(&self) -> Result<()> {
-        self.engine().checked(Engine::flush)
+        self.engine().checked(|engine| engine.settle(Demand::EVERYTHING))
     }
 
     /// Launches all queued work, and waits until it is done.
     pub fn synchronize(&self) -> Result<()> {
-        self.engine().checked(|engine| engine.flush().and_then(|()| engine.wait()))
+        self.engine()
+            .checked(|engine| engine.settle(Demand::EVERYTHING).and_then(|()| engine.wait()))
+    }
+
+    /// Waits for what has been launched on the stream, by anyone, and launches nothing.
+    pub fn wait(&self) -> Result<()> {
+        self.engine().checked(|engine| engine.wait())
     }
 
     /// What the context has done so far.
@@ -92,12 +99,12 @@ impl Context {
 
     /// How much memory the context's vectors use.
     pub fn memory_stats(&self) -> MemoryStats {
-        self.engine().pool.stats
+        self.engine().storage.stats()
     }
 
     /// Gives the memory that is kept for reuse back to the driver or the system.
     pub fn trim_memory(&self) -> Result<()> {
-        self.engine().checked(|engine| engine.pool.trim())
+        self.engine().checked(Engine::trim)
     }
 
     /// Runs `body` with `data` page-locked, so that transfers to and from it go at the bus's full
@@ -117,73 +124,12 @@ impl Context {
         Ok(body(data))
     }
 
-    /// Chooses when operations run. Launches the work that is queued.
-    pub fn set_queueing(&self, queueing: Queueing) -> Result<()> {
-        self.engine().checked(|engine| engine.flush().map(|()| engine.queueing = queueing))
-    }
-
-    /// How elementwise launches are divided.
-    pub fn stream_partitioning(&self) -> StreamPartitioning {
-        self.engine().stream_partitioning
-    }
-
-    /// Divides later elementwise launches as `partitioning` says.
-    pub fn set_stream_partitioning(&self, partitioning: StreamPartitioning) {
-        self.engine().stream_partitioning = partitioning;
-    }
-
-    /// How reductions, and the work fused into them, are divided. It shares the context's scratch.
-    pub fn reduce_partitioning(&self) -> ReducePartitioning {
-        self.engine().reduce_partitioning.clone()
-    }
-
-    /// Divides later reductions as `partitioning` says. It must have been made for this context.
-    pub fn set_reduce_partitioning(&self, partitioning: ReducePartitioning) -> Result<()> {
-        self.owns(partitioning.context_id)?;
-        let mut engine = self.engine();
-        self.0.short_path.set_reduce_blocks(partitioning.blocks);
-        engine.set_reduce_partitioning(partitioning);
-        Ok(())
-    }
-
-    /// The most threads that one CPU operation uses, the caller's included; 1 on a GPU.
-    pub fn threads(&self) -> usize {
-        match &self.engine().backend {
-            Backend::Cpu(cpu) => cpu.threads,
-            Backend::Gpu(_) => 1,
-        }
-    }
-
-    /// Sets [`Self::threads`], from 1 to 1024. No result depends on it, and a GPU ignores it.
-    pub fn set_threads(&self, threads: usize) -> Result<()> {
-        if !(1..=1024).contains(&threads) {
-            return Err(Error::BadSetting {
-                name: "the thread count",
-                value: threads.to_string(),
-                expected: "1 to 1024",
-            });
-        }
-        if let Backend::Cpu(cpu) = &mut self.engine().backend {
-            cpu.threads = threads;
-        }
-        Ok(())
-    }
-
-    /// Runs CPU work on your threads in place of the context's own, so that two thread pools do
-    /// not compete for the cores. The team may not call back into this context. A GPU ignores it.
-    pub fn set_thread_team(&self, team: impl ThreadTeam + 'static) {
-        let mut team: Box<dyn ThreadTeam> = Box::new(team);
-        if let Backend::Cpu(cpu) = &mut self.engine().backend {
-            std::mem::swap(&mut cpu.team, &mut team);
-        }
-    }
-
     /// Calls `share(0)` to `share(count - 1)` on the context's threads, and waits for them, so that
     /// a host loop of your own does not compete with them. `share` may not use this context. On a
     /// GPU context the caller makes all the calls.
     pub fn in_parallel(&self, count: usize, share: impl Fn(usize) + Sync) {
-        match &mut self.engine().backend {
-            Backend::Cpu(cpu) if count.min(cpu.threads) > 1 => {
+        match &mut self.engine().backend.device {
+            Device::Cpu(cpu) if count.min(cpu.threads) > 1 => {
                 let threads = count.min(cpu.threads);
                 let first = |thread: usize| thread * count / threads;
                 cpu.team
@@ -208,7 +154,7 @@ impl Context {
     }
 
     #[inline]
-    pub(crate) fn short_path(&self) -> &ShortPath {
+    fn short_path(&self) -> &ShortPath {
         &self.0.short_path
     }
 
@@ -217,8 +163,27 @@ impl Context {
         &self.0.tally
     }
 
+    /// Runs `work` with the lock, unless the device has faulted.
     #[inline]
-    pub(crate) fn engine(&self) -> MutexGuard<'_, Engine> {
+    pub(crate) fn outside<R>(&self, work: impl FnOnce(&mut Outside) -> Result<R>) -> Result<R> {
+        self.engine().checked(|engine| work(&mut Outside(engine)))
+    }
+
+    /// Ends a loan of the operand's buffer, even after a fault.
+    pub(crate) fn end_loan(&self, operand: Operand, token: Token) {
+        self.engine().storage.end_loan(operand.region().buffer, token);
+    }
+
+    pub(crate) fn has_failed(&self) -> bool {
+        self.engine().has_failed()
+    }
+
+    pub(crate) fn module(&self, ptx: &str) -> Result<Arc<LoadedModule>> {
+        self.engine().checked(|engine| engine.backend.gpu().ok_or(Error::NeedsGpu)?.module(ptx))
+    }
+
+    #[inline]
+    fn engine(&self) -> MutexGuard<'_, Engine> {
         self.0.engine.lock()
     }
 }

@@ -1,10 +1,14 @@
-//! Where vectors live.
+//! The memory behind a context's vectors: who has it, where it is, and who else is looking at it.
 
 mod block;
 mod buffer;
+mod loans;
+mod mirror;
 mod pool;
+mod table;
 
-pub(crate) use block::Block;
-pub(crate) use buffer::{Buffer, Mirror, Operand, Storage};
+use block::Block;
+pub(crate) use buffer::Owner;
+pub(crate) use loans::{Lent, Token};
 pub use pool::MemoryStats;
-pub(crate) use pool::Pool;
+pub(crate) use table::Storage;

@@ -3,28 +3,22 @@
 //! A list is anything that iterates over vectors or views: `[&a, &b]`, `&vec`, `&mut array`. All
 //! vectors of one call have one length, and entries are taken in ascending order.
 
-use smallvec::SmallVec;
 use warpvec_kernels::elementwise::Opcode;
 use warpvec_kernels::reduction;
 
 use super::elementwise::{linear_sum_of, scaling_by, with};
 use super::fused::{combine, for_each_entry, scale_add};
-use super::lists::List;
-use super::norms::root;
-use crate::engine::{Call, Steps};
+use super::lists::{as_inputs, inputs, keep, keep_table, outputs};
+use super::norms::{rescaled_squares, root};
+use crate::context::{Call, Operand, Target};
 use crate::error::same_count;
-use crate::storage::Operand;
 use crate::{NVectorRef, Real, Result};
 
 /// `zⱼ = c`. SUNDIALS: `N_VConstVectorArray`.
 pub fn fill<T: Real>(c: T, zs: impl IntoIterator<Item: AsMut<NVectorRef<T>>>) -> Result<()> {
-    let mut list = List::new();
-    let zs = list.outputs(zs);
-    for_each_entry(
-        [zs],
-        #[inline(always)]
-        |call, j| call.map(with(Opcode::Fill, c), zs[j], []),
-    )
+    let mut zs = keep(zs);
+    let zs = outputs(&mut zs);
+    for_each_entry(zs.len(), &zs, &[], |call, j| call.map(with(Opcode::Fill, c), zs[j], []))
 }
 
 /// `zⱼ = a xⱼ + b yⱼ`. SUNDIALS: `N_VLinearSumVectorArray`.
@@ -35,7 +29,7 @@ pub fn linear_sum<T: Real>(
     ys: impl IntoIterator<Item: AsRef<NVectorRef<T>>>,
     zs: impl IntoIterator<Item: AsMut<NVectorRef<T>>>,
 ) -> Result<()> {
-    sum_each(a, List::new().inputs(xs), b, List::new().inputs(ys), List::new().outputs(zs))
+    sum_each(a, &inputs(&keep(xs)), b, &inputs(&keep(ys)), &outputs(&mut keep(zs)))
 }
 
 /// `yⱼ = a xⱼ + b yⱼ`. SUNDIALS: `N_VLinearSumVectorArray` with `Z = Y`.
@@ -45,20 +39,23 @@ pub fn axpby<T: Real>(
     b: T,
     ys: impl IntoIterator<Item: AsMut<NVectorRef<T>>>,
 ) -> Result<()> {
-    let mut list = List::new();
-    let ys = list.outputs(ys);
-    sum_each(a, List::new().inputs(xs), b, ys, ys)
+    let mut ys = keep(ys);
+    let ys = outputs(&mut ys);
+    sum_each(a, &inputs(&keep(xs)), b, &as_inputs(&ys), &ys)
 }
 
-#[inline(always)]
-fn sum_each<T: Real>(a: T, xs: &[Operand], b: T, ys: &[Operand], zs: &[Operand]) -> Result<()> {
+fn sum_each<'a, T: Real>(
+    a: T,
+    xs: &[Operand<'a>],
+    b: T,
+    ys: &[Operand<'a>],
+    zs: &[Target<'a>],
+) -> Result<()> {
     same_count(xs.len(), ys.len())?;
     same_count(xs.len(), zs.len())?;
-    for_each_entry(
-        [xs, ys, zs],
-        #[inline(always)]
-        |call, j| call.map(linear_sum_of(a, b), zs[j], [xs[j], ys[j]]),
-    )
+    for_each_entry(zs.len(), zs, &[xs, ys], |call, j| {
+        call.map(linear_sum_of(a, b), zs[j], [xs[j], ys[j]])
+    })
 }
 
 /// `zⱼ = cⱼ xⱼ`. SUNDIALS: `N_VScaleVectorArray`.
@@ -67,25 +64,20 @@ pub fn scale_from<T: Real>(
     xs: impl IntoIterator<Item: AsRef<NVectorRef<T>>>,
     zs: impl IntoIterator<Item: AsMut<NVectorRef<T>>>,
 ) -> Result<()> {
-    scale_each(c, List::new().inputs(xs), List::new().outputs(zs))
+    scale_each(c, &inputs(&keep(xs)), &outputs(&mut keep(zs)))
 }
 
 /// `zⱼ = cⱼ zⱼ`. SUNDIALS: `N_VScaleVectorArray` with `Z = X`.
 pub fn scale<T: Real>(c: &[T], zs: impl IntoIterator<Item: AsMut<NVectorRef<T>>>) -> Result<()> {
-    let mut list = List::new();
-    let zs = list.outputs(zs);
-    scale_each(c, zs, zs)
+    let mut zs = keep(zs);
+    let zs = outputs(&mut zs);
+    scale_each(c, &as_inputs(&zs), &zs)
 }
 
-#[inline(always)]
-fn scale_each<T: Real>(c: &[T], xs: &[Operand], zs: &[Operand]) -> Result<()> {
+fn scale_each<'a, T: Real>(c: &[T], xs: &[Operand<'a>], zs: &[Target<'a>]) -> Result<()> {
     same_count(c.len(), xs.len())?;
     same_count(c.len(), zs.len())?;
-    for_each_entry(
-        [xs, zs],
-        #[inline(always)]
-        |call, j| call.map(scaling_by(c[j]), zs[j], [xs[j]]),
-    )
+    for_each_entry(zs.len(), zs, &[xs], |call, j| call.map(scaling_by(c[j]), zs[j], [xs[j]]))
 }
 
 /// `z[s][j] = aₛ xⱼ + y[s][j]`. SUNDIALS: `N_VScaleAddMultiVectorArray`.
@@ -95,10 +87,9 @@ pub fn scale_add_multi<T: Real>(
     ys: impl IntoIterator<Item: IntoIterator<Item: AsRef<NVectorRef<T>>>>,
     zs: impl IntoIterator<Item: IntoIterator<Item: AsMut<NVectorRef<T>>>>,
 ) -> Result<()> {
-    let (mut x_list, mut y_list, mut z_list) = (List::new(), List::new(), List::new());
-    let xs = x_list.inputs(xs);
-    let ys = y_list.table(ys, (a.len(), xs.len()), List::inputs)?;
-    scale_add(a, xs, ys, z_list.table(zs, (a.len(), xs.len()), List::outputs)?)
+    let xs = keep(xs);
+    let (ys, mut zs) = (keep_table(ys, (a.len(), xs.len()))?, keep_table(zs, (a.len(), xs.len()))?);
+    scale_add(a, &inputs(&xs), &inputs(&ys), &outputs(&mut zs))
 }
 
 /// `y[s][j] = aₛ xⱼ + y[s][j]`. SUNDIALS: `N_VScaleAddMultiVectorArray` with `Z = Y`.
@@ -107,10 +98,10 @@ pub fn axpy_multi<T: Real>(
     xs: impl IntoIterator<Item: AsRef<NVectorRef<T>>>,
     ys: impl IntoIterator<Item: IntoIterator<Item: AsMut<NVectorRef<T>>>>,
 ) -> Result<()> {
-    let (mut x_list, mut y_list) = (List::new(), List::new());
-    let xs = x_list.inputs(xs);
-    let ys = y_list.table(ys, (a.len(), xs.len()), List::outputs)?;
-    scale_add(a, xs, ys, ys)
+    let xs = keep(xs);
+    let mut ys = keep_table(ys, (a.len(), xs.len()))?;
+    let ys = outputs(&mut ys);
+    scale_add(a, &inputs(&xs), &as_inputs(&ys), &ys)
 }
 
 /// `zⱼ = Σ cₛ x[s][j]`. SUNDIALS: `N_VLinearCombinationVectorArray`.
@@ -119,14 +110,12 @@ pub fn linear_combination<T: Real>(
     xs: impl IntoIterator<Item: IntoIterator<Item: AsRef<NVectorRef<T>>>>,
     zs: impl IntoIterator<Item: AsMut<NVectorRef<T>>>,
 ) -> Result<()> {
-    let (mut x_list, mut z_list) = (List::new(), List::new());
-    let zs = z_list.outputs(zs);
-    let xs = x_list.table(xs, (c.len(), zs.len()), List::inputs)?;
-    for_each_entry(
-        [zs, xs],
-        #[inline(always)]
-        |call, j| combine(call, zs[j], c, |s| xs[s * zs.len() + j]),
-    )
+    let mut zs = keep(zs);
+    let xs = keep_table(xs, (c.len(), zs.len()))?;
+    let (xs, zs) = (inputs(&xs), outputs(&mut zs));
+    for_each_entry(zs.len(), &zs, &[&xs], |call, j| {
+        combine(call, zs[j], c, |s| xs[s * zs.len() + j])
+    })
 }
 
 /// `normsⱼ = xⱼ.wrms_norm(wⱼ)`, with one wait. SUNDIALS: `N_VWrmsNormVectorArray`.
@@ -137,8 +126,8 @@ pub fn wrms_norm<T: Real>(
 ) -> Result<()> {
     norm_each(
         reduction::Opcode::WeightedSquares,
-        List::new().inputs(xs),
-        List::new().inputs(ws),
+        &inputs(&keep(xs)),
+        &inputs(&keep(ws)),
         |x, w| [x, w],
         norms,
     )
@@ -153,8 +142,8 @@ pub fn wrms_norm_mask<T: Real>(
 ) -> Result<()> {
     norm_each(
         reduction::Opcode::MaskedSquares,
-        List::new().inputs(xs),
-        List::new().inputs(ws),
+        &inputs(&keep(xs)),
+        &inputs(&keep(ws)),
         |x, w| [x, w, id.operand()],
         norms,
     )
@@ -171,16 +160,14 @@ fn norm_each<'a, T: Real, const N: usize>(
     same_count(xs.len(), norms.len())?;
     let Some(first) = xs.first() else { return Ok(()) };
     let mask = &operands(*first, *first)[2..];
-    let sums = Call::run(
-        first,
-        [xs, ws, mask],
-        Steps { count: xs.len(), reduces: true },
-        #[inline(always)]
-        |call, j| call.reduce(opcode, operands(xs[j], ws[j])),
-        SmallVec::<[f64; 8]>::from_slice,
-    )?;
+    let others = xs.iter().chain(ws).chain(mask).copied();
+    let sums = Call::run(*first, others, xs.len(), |call| {
+        xs.iter().zip(ws).try_for_each(|(&x, &w)| call.reduce(opcode, operands(x, w)))
+    })?;
     for (j, norm) in norms.iter_mut().enumerate() {
-        *norm = root(sums[j], operands(xs[j], ws[j]), first.len)?;
+        *norm = root(sums[j], first.len(), first.len(), |scale| {
+            rescaled_squares::<T>(&operands(xs[j], ws[j]), scale)
+        })?;
     }
     Ok(())
 }

@@ -5,8 +5,7 @@ use std::ops::{Bound, Deref, DerefMut, Range, RangeBounds};
 use std::ptr::NonNull;
 use std::sync::Arc;
 
-use crate::real::Precision;
-use crate::storage::{Buffer, Operand};
+use crate::context::{Allocation, Operand, Target};
 use crate::{Context, Error, MemoryKind, Real, Result};
 
 /// Elements of a vector, as `[T]` is to `Vec<T>`. Every operation is a method of this type.
@@ -17,8 +16,8 @@ use crate::{Context, Error, MemoryKind, Real, Result};
 /// The second parameter only makes the type unsized, so that two of them cannot be swapped.
 pub struct NVectorRef<T: Real, Unsized: ?Sized = [()]> {
     /// Kept alive by the owner or view that holds this.
-    buffer: NonNull<Buffer>,
-    address: u64,
+    allocation: NonNull<Allocation>,
+    start: usize,
     len: usize,
     element: PhantomData<T>,
     _unsized: Unsized,
@@ -26,7 +25,7 @@ pub struct NVectorRef<T: Real, Unsized: ?Sized = [()]> {
 
 type Handle<T> = NVectorRef<T, [(); 0]>;
 
-// SAFETY: it acts as a reference to a `Buffer`, which is `Sync`, and writes need `&mut`.
+// SAFETY: it acts as a reference to an `Allocation`, which is `Sync`, and writes need `&mut`.
 unsafe impl<T: Real, Unsized: ?Sized> Send for NVectorRef<T, Unsized> {}
 // SAFETY: as above.
 unsafe impl<T: Real, Unsized: ?Sized> Sync for NVectorRef<T, Unsized> {}
@@ -34,7 +33,7 @@ unsafe impl<T: Real, Unsized: ?Sized> Sync for NVectorRef<T, Unsized> {}
 /// A vector of `f32` or `f64` on a [`Context`]. Its operations are those of [`NVectorRef`].
 pub struct NVector<T: Real = f64> {
     handle: Handle<T>,
-    _buffer: Arc<Buffer>,
+    _allocation: Arc<Allocation>,
 }
 
 /// Part of a vector, to read. Its operations are those of [`NVectorRef`].
@@ -50,17 +49,16 @@ pub struct NVectorViewMut<'a, T: Real = f64> {
 }
 
 impl<T: Real> NVector<T> {
-    pub(super) fn from_buffer(buffer: Buffer) -> Self {
-        let buffer = Arc::new(buffer);
-        let Operand { address, len, .. } = buffer.whole();
+    pub(super) fn owning(allocation: Allocation) -> Self {
+        let allocation = Arc::new(allocation);
         let handle = Handle {
-            buffer: NonNull::from(&*buffer),
-            address,
-            len,
+            allocation: NonNull::from(&*allocation),
+            start: 0,
+            len: allocation.extent.len,
             element: PhantomData,
             _unsized: [],
         };
-        Self { handle, _buffer: buffer }
+        Self { handle, _allocation: allocation }
     }
 }
 
@@ -80,13 +78,13 @@ impl<T: Real> NVectorRef<T> {
     /// The context that the vector belongs to.
     #[inline]
     pub fn context(&self) -> &Context {
-        &self.operand().buffer.context
+        self.operand().context()
     }
 
     /// The kind of memory that holds the vector.
     #[inline]
     pub fn memory_kind(&self) -> MemoryKind {
-        self.operand().buffer.kind
+        self.operand().allocation().kind
     }
 
     /// A view of the elements in `range`, which may start anywhere.
@@ -135,6 +133,37 @@ impl<T: Real> NVectorRef<T> {
         Ok((self.part_mut(self.checked_range(..middle)?), self.part_mut(middle..self.len)))
     }
 
+    /// Views of `N` equal parts: the species of a state that is stored one species after another.
+    /// Arithmetic on them fuses with a solver's on the whole state.
+    ///
+    /// ```
+    /// # use warpvec::{Context, NVector};
+    /// # let ctx = Context::new()?;
+    /// let y = NVector::from_slice(&ctx, &[1.0, 2.0, 10.0, 20.0])?;
+    /// let mut dy = NVector::zeros(&ctx, 4)?;
+    /// let ([u, v], [mut du, mut dv]) = (y.species()?, dy.species_mut()?);
+    /// du.assign(&u * &v)?;
+    /// dv.assign(-&u)?;
+    /// assert_eq!(dy.to_vec()?, [10.0, 40.0, -1.0, -2.0]);
+    /// # Ok::<(), warpvec::Error>(())
+    /// ```
+    pub fn species<const N: usize>(&self) -> Result<[NVectorView<'_, T>; N]> {
+        Ok(self
+            .equal_parts()?
+            .map(|range| NVectorView { handle: self.part(range), borrow: PhantomData }))
+    }
+
+    /// Writable views of `N` equal parts; see [`Self::species`].
+    pub fn species_mut<const N: usize>(&mut self) -> Result<[NVectorViewMut<'_, T>; N]> {
+        Ok(self.equal_parts()?.map(|range| self.part_mut(range)))
+    }
+
+    fn equal_parts<const N: usize>(&self) -> Result<[Range<usize>; N]> {
+        let each = self.len.checked_div(N).filter(|each| each * N == self.len);
+        let each = each.ok_or(Error::UnevenSpecies { len: self.len, count: N })?;
+        Ok(std::array::from_fn(|index| index * each..(index + 1) * each))
+    }
+
     /// A writable view that the borrow checker does not see, so that one vector can be both an
     /// operation's output and any of its inputs, as in C. Every operation is right under such
     /// aliasing, and lists are taken in ascending order.
@@ -150,9 +179,15 @@ impl<T: Real> NVectorRef<T> {
 
     #[inline]
     pub(crate) fn operand(&self) -> Operand<'_> {
-        // SAFETY: whatever holds `self` owns or borrows the buffer.
-        let buffer = unsafe { self.buffer.as_ref() };
-        Operand { buffer, address: self.address, len: self.len, precision: Precision::of::<T>() }
+        // SAFETY: whatever holds `self` owns or borrows the allocation, and has checked the range.
+        // Writing takes a `&mut`, or an alias whose maker has the same duty.
+        unsafe { Operand::new(self.allocation.as_ref(), self.start, self.len) }
+    }
+
+    #[inline]
+    pub(crate) fn target(&mut self) -> Target<'_> {
+        // SAFETY: the borrow is exclusive, or is an alias whose maker has the same duties.
+        unsafe { Target::new(self.operand()) }
     }
 
     #[inline]
@@ -177,10 +212,9 @@ impl<T: Real> NVectorRef<T> {
 
     #[inline]
     fn part(&self, range: Range<usize>) -> Handle<T> {
-        let address = self.address + (range.start * size_of::<T>()) as u64;
         Handle {
-            buffer: self.buffer,
-            address,
+            allocation: self.allocation,
+            start: self.start + range.start,
             len: range.len(),
             element: PhantomData,
             _unsized: [],

@@ -6,69 +6,81 @@ use warpvec_kernels::elementwise::Opcode;
 use warpvec_kernels::reduction;
 
 use super::elementwise::{linear_sum_of, scaling_by, unfactored_sum_of, with};
-use super::lists::List;
-use crate::engine::{Call, Steps};
+use super::lists::{List, as_inputs, inputs, keep, outputs};
+use crate::context::{Call, Operand, Target};
 use crate::error::same_count;
-use crate::storage::Operand;
 use crate::{NVectorRef, Real, Result};
 
-/// One call on `lists`, which runs `step` with each index of the first. It makes no reduction.
-#[inline(always)]
-pub(super) fn for_each_entry<const N: usize>(
-    lists: [&[Operand]; N],
+/// One call on `zs` and `lists`, which runs `step` with each index below `count`. It makes no reduction.
+#[inline]
+pub(super) fn for_each_entry<'a>(
+    count: usize,
+    zs: &[Target<'a>],
+    lists: &[&[Operand<'a>]],
     step: impl Fn(&mut Call, usize) -> Result<()>,
 ) -> Result<()> {
-    let Some(first) = lists[0].first() else { return Ok(()) };
-    Call::run(first, lists, Steps { count: lists[0].len(), reduces: false }, step, |_| ())
+    let mut operands = lists.iter().copied().flatten().copied().chain(zs.iter().map(|z| **z));
+    let Some(first) = operands.next() else { return Ok(()) };
+    Call::run(first, operands, 0, |call| (0..count).try_for_each(|index| step(call, index)))
+        .map(drop)
 }
 
 /// `z = Σ cⱼ x(j)`, from left to right, except that terms which alias `z` must come first.
-#[inline(always)]
+#[inline]
 pub(super) fn combine<'a, T: Real>(
     call: &mut Call,
-    z: Operand,
+    z: Target<'a>,
     c: &[T],
     x: impl Fn(usize) -> Operand<'a>,
 ) -> Result<()> {
-    let is_own = |j: &usize| x(*j).address == z.address;
-    let mut own = None;
-    for j in (0..c.len()).filter(is_own) {
-        own = Some(own.map_or(c[j], |sum| sum + c[j]));
+    let (mut own, mut others) = (None, List::new());
+    for (j, &c) in c.iter().enumerate() {
+        if call.is_same(x(j), *z) {
+            own = Some(own.map_or(c, |sum| sum + c));
+        } else {
+            others.push((c, x(j)));
+        }
     }
-    let mut others = (0..c.len()).filter(|j| !is_own(j)).map(|j| (c[j], x(j)));
+    let mut others = others.iter().copied();
     // Two terms in one instruction round as they would one after the other.
-    match (own.map(|c| (c, z)).or_else(|| others.next()), others.next()) {
+    match (own.map(|c| (c, *z)).or_else(|| others.next()), others.next()) {
         (Some((b, y)), Some((a, x))) => call.map(unfactored_sum_of(a, b), z, [x, y])?,
         (Some((c, x)), None) => call.map(scaling_by(c), z, [x])?,
         (None, _) => call.map(with(Opcode::Fill, T::zero()), z, [])?,
     }
-    for (c, x) in others {
-        call.map(linear_sum_of(c, T::one()), z, [x, z])?;
-    }
-    Ok(())
+    others.try_for_each(|(c, x)| call.map(linear_sum_of(c, T::one()), z, [x, *z]))
 }
 
 /// `z[s][j] = aₛ xⱼ + y[s][j]`, where the tables are given row by row.
-#[inline(always)]
-pub(super) fn scale_add<T: Real>(
+#[inline]
+pub(super) fn scale_add<'a, T: Real>(
     a: &[T],
-    xs: &[Operand],
-    ys: &[Operand],
-    zs: &[Operand],
+    xs: &[Operand<'a>],
+    ys: &[Operand<'a>],
+    zs: &[Target<'a>],
 ) -> Result<()> {
     same_count(a.len() * xs.len(), ys.len())?;
     same_count(ys.len(), zs.len())?;
-    for_each_entry(
-        [xs, ys, zs],
-        #[inline(always)]
-        |call, j| {
-            for (s, &a) in a.iter().enumerate() {
-                let entry = s * xs.len() + j;
-                call.map(linear_sum_of(a, T::one()), zs[entry], [xs[j], ys[entry]])?;
-            }
-            Ok(())
-        },
-    )
+    for_each_entry(xs.len(), zs, &[xs, ys], |call, j| {
+        for (s, &a) in a.iter().enumerate() {
+            let entry = s * xs.len() + j;
+            call.map(linear_sum_of(a, T::one()), zs[entry], [xs[j], ys[entry]])?;
+        }
+        Ok(())
+    })
+}
+
+/// `z = Σ cⱼ xⱼ`, where the first terms are `own`, and the rest `others`.
+#[inline]
+fn combine_list<'a, T: Real>(
+    z: Target<'a>,
+    c: &[T],
+    own: &[Operand<'a>],
+    others: &[Operand<'a>],
+) -> Result<()> {
+    same_count(c.len(), own.len() + others.len())?;
+    let x = |j: usize| own.get(j).copied().unwrap_or_else(|| others[j - own.len()]);
+    Call::run(*z, others.iter().copied(), 0, |call| combine(call, z, c, x)).map(drop)
 }
 
 impl<T: Real> NVectorRef<T> {
@@ -89,7 +101,7 @@ impl<T: Real> NVectorRef<T> {
         c: &[T],
         xs: impl IntoIterator<Item: AsRef<Self>>,
     ) -> Result<()> {
-        self.combine_list(c, &[], List::new().inputs(xs))
+        combine_list(self.target(), c, &[], &inputs(&keep(xs)))
     }
 
     /// `self = c₀ self + Σ cⱼ₊₁ xⱼ`, so `c` is one longer than the list. SUNDIALS:
@@ -99,7 +111,8 @@ impl<T: Real> NVectorRef<T> {
         c: &[T],
         xs: impl IntoIterator<Item: AsRef<Self>>,
     ) -> Result<()> {
-        self.combine_list(c, &[self.operand()], List::new().inputs(xs))
+        let z = self.target();
+        combine_list(z, c, &[*z], &inputs(&keep(xs)))
     }
 
     /// `zⱼ = aⱼ self + yⱼ`. SUNDIALS: `N_VScaleAddMulti`.
@@ -109,14 +122,14 @@ impl<T: Real> NVectorRef<T> {
         ys: impl IntoIterator<Item: AsRef<Self>>,
         zs: impl IntoIterator<Item: AsMut<Self>>,
     ) -> Result<()> {
-        scale_add(a, &[self.operand()], List::new().inputs(ys), List::new().outputs(zs))
+        scale_add(a, &[self.operand()], &inputs(&keep(ys)), &outputs(&mut keep(zs)))
     }
 
     /// `yⱼ = aⱼ self + yⱼ`. SUNDIALS: `N_VScaleAddMulti` with `Z = Y`.
     pub fn axpy_multi(&self, a: &[T], ys: impl IntoIterator<Item: AsMut<Self>>) -> Result<()> {
-        let mut list = List::new();
-        let ys = list.outputs(ys);
-        scale_add(a, &[self.operand()], ys, ys)
+        let mut ys = keep(ys);
+        let ys = outputs(&mut ys);
+        scale_add(a, &[self.operand()], &as_inputs(&ys), &ys)
     }
 
     /// `dotsⱼ = self · yⱼ`, with one wait for any number of vectors. SUNDIALS: `N_VDotProdMulti`.
@@ -125,28 +138,13 @@ impl<T: Real> NVectorRef<T> {
         ys: impl IntoIterator<Item: AsRef<Self>>,
         dots: &mut [T],
     ) -> Result<()> {
-        let mut list = List::new();
-        let (x, ys) = (self.operand(), list.inputs(ys));
+        let ys = keep(ys);
+        let (x, ys) = (self.operand(), inputs(&ys));
         same_count(ys.len(), dots.len())?;
-        Call::run(
-            &x,
-            [ys],
-            Steps { count: ys.len(), reduces: true },
-            #[inline(always)]
-            |call, j| call.reduce(reduction::Opcode::Dot, [x, ys[j]]),
-            |results| dots.iter_mut().zip(results).for_each(|(dot, &sum)| *dot = T::narrow(sum)),
-        )
-    }
-
-    #[inline(always)]
-    fn combine_list(&self, c: &[T], first: &[Operand], rest: &[Operand]) -> Result<()> {
-        same_count(c.len(), first.len() + rest.len())?;
-        let z = self.operand();
-        let x = |j: usize| first.get(j).copied().unwrap_or_else(|| rest[j - first.len()]);
-        for_each_entry(
-            [&[z], rest],
-            #[inline(always)]
-            |call, _| combine(call, z, c, x),
-        )
+        let sums = Call::run(x, ys.iter().copied(), ys.len(), |call| {
+            ys.iter().try_for_each(|&y| call.reduce(reduction::Opcode::Dot, [x, y]))
+        })?;
+        dots.iter_mut().zip(sums).for_each(|(dot, sum)| *dot = T::narrow(sum));
+        Ok(())
     }
 }

@@ -10,7 +10,7 @@ use std::sync::Arc;
 use cudarc::driver::{CudaStream, DevicePtr, DevicePtrMut, DeviceSlice, SyncOnDrop};
 
 use crate::backend::cuda::Stream;
-use crate::storage::Operand;
+use crate::context::Operand;
 use crate::{Access, Error, Location, NVectorRef, Real, Result};
 
 /// A vector's elements on the host, as a slice.
@@ -87,33 +87,33 @@ impl<T: Real> NVectorRef<T> {
     }
 
     fn host_write(&mut self, access: Access) -> Result<HostWrite<'_, T>> {
-        let (start, len) = (self.on_host(access)?, self.len());
+        let (start, len, operand) = (self.on_host(access)?, self.len(), self.operand());
         // SAFETY: neither the queue nor the stream uses the memory, `&mut self` keeps it so, and
         // any bits are a float.
         let elements = unsafe { std::slice::from_raw_parts_mut(start, len) };
-        let write_back = Some(self.operand())
-            .filter(|operand| operand.buffer.is_split_and_lent_to(Location::Device));
-        Ok(HostWrite { elements, write_back })
+        let is_watched = self.context().is_gpu()
+            && self.context().outside(|outside| {
+                Ok(outside.is_split_and_lent_to(operand.region(), Location::Device))
+            })?;
+        Ok(HostWrite { elements, write_back: is_watched.then_some(operand) })
     }
 
     fn on_host(&self, access: Access) -> Result<*mut T> {
         let operand = self.operand();
-        if operand.buffer.short_in != 0 {
-            return Ok(operand.address as *mut T);
-        }
-        self.context()
-            .engine()
-            .checked(|engine| engine.prepare_host(operand, access))
-            .map(|address| address as *mut T)
+        let prepare =
+            || self.context().outside(|outside| outside.prepare_host(operand.region(), access));
+        operand.short_address().map_or_else(prepare, Ok).map(|address| address as *mut T)
     }
 
     fn on_device(&self, access: Access) -> Result<DeviceRead<'_, T>> {
-        let (stream, operand) = (self.context().stream()?, self.operand());
-        if access.writes() && operand.buffer.is_split_and_lent_to(Location::Host) {
-            return Err(Error::PointerConflict);
-        }
-        self.context().engine().checked(|engine| engine.prepare_device(&[(operand, access)]))?;
-        Ok(DeviceRead { stream, address: operand.address, len: operand.len, element: PhantomData })
+        let (stream, region) = (self.context().stream()?, self.operand().region());
+        let address = self.context().outside(|outside| {
+            if access.writes() && outside.is_split_and_lent_to(region, Location::Host) {
+                return Err(Error::PointerConflict);
+            }
+            outside.prepare_device(&[(region, access)]).map(|_| outside.address(region))
+        })?;
+        Ok(DeviceRead { stream, address, len: self.len(), element: PhantomData })
     }
 }
 
@@ -144,10 +144,8 @@ impl<T> Drop for HostWrite<'_, T> {
         if let Some(operand) = self.write_back {
             // Only a faulted device fails this, and its error sticks.
             let _ = operand
-                .buffer
-                .context
-                .engine()
-                .checked(|engine| engine.prefetch(operand, Location::Device));
+                .context()
+                .outside(|outside| outside.prefetch(operand.region(), Location::Device));
         }
     }
 }

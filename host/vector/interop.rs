@@ -5,20 +5,20 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use cudarc::driver::{CudaSlice, DevicePtrMut, DeviceRepr};
 
 use crate::backend::cuda::Action;
-use crate::queue::Region;
+use crate::context::Allocation;
 use crate::real::{Extent, Precision};
-use crate::storage::Storage;
+use crate::storage::{Owner, Token};
 use crate::{Access, Context, Location, NVector, Real, Result};
 
 /// The token of every loan by [`NVector::acquire`].
-const ACQUIRED: u64 = 0;
+const ACQUIRED: Token = 0;
 
 /// A pointer that is out; see [`NVector::lend`].
 #[derive(Debug)]
 #[must_use = "the vector is not deferred again until the loan is ended"]
 pub struct Loan<T> {
     start: *mut T,
-    token: u64,
+    token: Token,
 }
 
 impl<T> Loan<T> {
@@ -48,7 +48,8 @@ impl<T: Real> NVector<T> {
         if own_stream != *stream {
             own_stream.synchronize().action("finish a slice's work")?;
         }
-        Self::wrap(context, address, slice.len(), Storage::Adopted(Box::new(slice)), None)
+        // SAFETY: the vector keeps the slice, and waits for the stream before it drops it.
+        unsafe { Self::wrap(context, address, slice.len(), Owner::Adopted(Box::new(slice)), None) }
     }
 
     /// Wraps `len` elements that the caller owns, with no copy and no free.
@@ -69,7 +70,8 @@ impl<T: Real> NVector<T> {
         len: usize,
         used_from: Location,
     ) -> Result<Self> {
-        Self::wrap(context, start as u64, len, Storage::Nobody, Some(used_from))
+        // SAFETY: the caller's duty.
+        unsafe { Self::wrap(context, start as u64, len, Owner::Nobody, Some(used_from)) }
     }
 
     /// Lends out a pointer to the elements until [`Self::release`]. This is a guard for code that
@@ -85,10 +87,6 @@ impl<T: Real> NVector<T> {
     /// 2. Its use must not clash with a guard, or with a call on another thread.
     #[inline]
     pub unsafe fn acquire(&self, location: Location, access: Access) -> Result<*mut T> {
-        let buffer = self.operand().buffer;
-        if buffer.short_in != 0 {
-            return Ok(buffer.region.address as *mut T);
-        }
         self.lend_as(ACQUIRED, location, access)
     }
 
@@ -98,10 +96,7 @@ impl<T: Real> NVector<T> {
     /// Each call must match an earlier [`Self::acquire`], whose pointer is not used again.
     #[inline]
     pub unsafe fn release(&self) {
-        let buffer = self.operand().buffer;
-        if buffer.short_in == 0 {
-            self.context().engine().end_loan(buffer, ACQUIRED);
-        }
+        self.end(ACQUIRED);
     }
 
     /// Like [`Self::acquire`], for loans that end in any order.
@@ -111,41 +106,50 @@ impl<T: Real> NVector<T> {
     #[inline]
     pub unsafe fn lend(&self, location: Location, access: Access) -> Result<Loan<T>> {
         static NEXT_TOKEN: AtomicU64 = AtomicU64::new(ACQUIRED + 1);
-        let buffer = self.operand().buffer;
-        if buffer.short_in != 0 {
-            return Ok(Loan { start: buffer.region.address as *mut T, token: ACQUIRED });
-        }
-        let token = NEXT_TOKEN.fetch_add(1, Relaxed);
+        let token = self
+            .operand()
+            .short_address()
+            .map_or_else(|| NEXT_TOKEN.fetch_add(1, Relaxed), |_| ACQUIRED);
         self.lend_as(token, location, access).map(|start| Loan { start, token })
     }
 
     /// Ends a loan of this vector. Its pointer may not be used again.
     #[inline]
     pub fn end_loan(&self, loan: Loan<T>) {
-        let buffer = self.operand().buffer;
-        if buffer.short_in == 0 && loan.token != ACQUIRED {
-            self.context().engine().end_loan(buffer, loan.token);
+        if loan.token != ACQUIRED {
+            self.end(loan.token);
         }
     }
 
-    #[inline(never)]
-    fn lend_as(&self, token: u64, location: Location, access: Access) -> Result<*mut T> {
-        let buffer = self.operand().buffer;
-        let lent =
-            self.context().engine().checked(|engine| engine.lend(buffer, location, access, token));
-        lent.map(|address| address as *mut T)
+    #[inline]
+    fn lend_as(&self, token: Token, location: Location, access: Access) -> Result<*mut T> {
+        let operand = self.operand();
+        let lend = || {
+            self.context()
+                .outside(|outside| outside.lend(operand.region().buffer, token, location, access))
+        };
+        operand.short_address().map_or_else(lend, Ok).map(|address| address as *mut T)
     }
 
-    fn wrap(
+    /// A short vector's calls are never deferred, so its loans need no record.
+    #[inline]
+    fn end(&self, token: Token) {
+        if self.operand().short_address().is_none() {
+            self.context().end_loan(self.operand(), token);
+        }
+    }
+
+    /// # Safety
+    /// As for [`Allocation::wrap`].
+    unsafe fn wrap(
         context: &Context,
         address: u64,
         len: usize,
-        storage: Storage,
+        owner: Owner,
         used_from: Option<Location>,
     ) -> Result<Self> {
-        let region = Region { address, extent: Extent { len, precision: Precision::of::<T>() } };
-        let buffer =
-            context.engine().checked(|engine| engine.wrap(context, region, storage, used_from))?;
-        Ok(Self::from_buffer(buffer))
+        let extent = Extent { len, precision: Precision::of::<T>() };
+        // SAFETY: the caller's duty.
+        unsafe { Allocation::wrap(context, address, extent, owner, used_from) }.map(Self::owning)
     }
 }

@@ -1,5 +1,6 @@
 //! Making, cloning and resizing vectors.
 
+use crate::context::Allocation;
 use crate::real::{Extent, Precision};
 use crate::{Context, MemoryKind, NVector, NVectorRef, Real, Result};
 
@@ -51,8 +52,7 @@ impl<T: Real> NVector<T> {
         write: impl FnOnce(&mut Self) -> Result<()>,
     ) -> Result<Self> {
         let extent = Extent { len, precision: Precision::of::<T>() };
-        let buffer = context.engine().checked(|engine| engine.allocate(context, extent, kind))?;
-        let mut vector = Self::from_buffer(buffer);
+        let mut vector = Self::owning(Allocation::new(context, extent, kind)?);
         write(&mut vector)?;
         Ok(vector)
     }

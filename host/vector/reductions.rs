@@ -2,43 +2,48 @@
 
 use warpvec_kernels::reduction::Opcode;
 
-use crate::engine::reduce;
+use crate::context::reduce;
 use crate::{NVectorRef, Real, Result};
+
+/// The max norm, from a reduction that gives -∞ for no elements.
+#[inline]
+pub(super) fn greatest_magnitude<T: Real>(greatest: f64) -> T {
+    T::narrow(if greatest < 0.0 { 0.0 } else { greatest })
+}
 
 impl<T: Real> NVectorRef<T> {
     /// `Σ xᵢ yᵢ`; 0 if empty. BLAS: `dot`. SUNDIALS: `N_VDotProd`.
-    #[inline(always)]
+    #[inline]
     pub fn dot(&self, y: &Self) -> Result<T> {
         reduce(Opcode::Dot, [self.operand(), y.operand()]).map(T::narrow)
     }
 
     /// `Σ xᵢ`; 0 if empty.
-    #[inline(always)]
+    #[inline]
     pub fn sum(&self) -> Result<T> {
         reduce(Opcode::Sum, [self.operand()]).map(T::narrow)
     }
 
     /// `Σ |xᵢ|`; 0 if empty. BLAS: `asum`. SUNDIALS: `N_VL1Norm`.
-    #[inline(always)]
+    #[inline]
     pub fn l1_norm(&self) -> Result<T> {
         reduce(Opcode::AbsSum, [self.operand()]).map(T::narrow)
     }
 
     /// `max |xᵢ|`; NaN if any is, 0 if empty. BLAS: the value at `iamax`. SUNDIALS: `N_VMaxNorm`.
-    #[inline(always)]
+    #[inline]
     pub fn max_norm(&self) -> Result<T> {
-        let greatest = reduce(Opcode::MaxAbs, [self.operand()])?;
-        Ok(if self.is_empty() { T::zero() } else { T::narrow(greatest) })
+        reduce(Opcode::MaxAbs, [self.operand()]).map(greatest_magnitude)
     }
 
     /// `min xᵢ`; NaN if any is, +∞ if empty. SUNDIALS: `N_VMin`.
-    #[inline(always)]
+    #[inline]
     pub fn min(&self) -> Result<T> {
         reduce(Opcode::Min, [self.operand()]).map(T::narrow)
     }
 
     /// `max xᵢ`; NaN if any is, -∞ if empty.
-    #[inline(always)]
+    #[inline]
     pub fn max(&self) -> Result<T> {
         reduce(Opcode::Max, [self.operand()]).map(T::narrow)
     }
@@ -52,13 +57,13 @@ impl<T: Real> NVectorRef<T> {
     }
 
     /// `Σ (xᵢ wᵢ)²`; 0 if empty. SUNDIALS: `N_VWSqrSumLocal`.
-    #[inline(always)]
+    #[inline]
     pub fn weighted_square_sum(&self, w: &Self) -> Result<T> {
         reduce(Opcode::WeightedSquares, [self.operand(), w.operand()]).map(T::narrow)
     }
 
     /// `Σ (xᵢ wᵢ)²` where `idᵢ > 0`. SUNDIALS: `N_VWSqrSumMaskLocal`.
-    #[inline(always)]
+    #[inline]
     pub fn weighted_square_sum_mask(&self, w: &Self, id: &Self) -> Result<T> {
         reduce(Opcode::MaskedSquares, [self.operand(), w.operand(), id.operand()]).map(T::narrow)
     }

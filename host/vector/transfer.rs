@@ -5,7 +5,7 @@ use std::ops::RangeBounds;
 use warpvec_kernels::elementwise::Opcode;
 
 use super::elementwise::plain;
-use crate::engine::map;
+use crate::context::map;
 use crate::error::same_len;
 use crate::{Access, Error, Location, MemoryKind, NVector, NVectorRef, Real, Result};
 
@@ -14,13 +14,13 @@ impl<T: Real> NVectorRef<T> {
     ///
     /// Between pinned memory and another kind this is an asynchronous transfer: it returns at
     /// once, and either vector may be dropped while it runs.
-    #[inline(always)]
+    #[inline]
     pub fn copy_from(&mut self, x: &Self) -> Result<()> {
         let is_pinned = |vector: &Self| vector.memory_kind() == MemoryKind::Pinned;
         if is_pinned(self) != is_pinned(x) && self.context().is_gpu() && !self.is_empty() {
             return self.transfer_from(x);
         }
-        map(plain(Opcode::Assign), self.operand(), [x.operand()])
+        map(plain(Opcode::Assign), self.target(), [x.operand()])
     }
 
     /// Copies the elements in `source` to those from `destination` on. The two may overlap.
@@ -60,9 +60,13 @@ impl<T: Real> NVectorRef<T> {
     /// The elements, on the host. It makes no mirror.
     pub fn to_vec(&self) -> Result<Vec<T>> {
         let mut values = Vec::new();
-        values
-            .try_reserve_exact(self.len())
-            .map_err(|_| Error::OutOfMemory { bytes: self.len() * size_of::<T>() })?;
+        if values.try_reserve_exact(self.len()).is_err() {
+            // The pool may be holding the memory.
+            self.context().trim_memory()?;
+            values
+                .try_reserve_exact(self.len())
+                .map_err(|_| Error::OutOfMemory { bytes: self.len() * size_of::<T>() })?;
+        }
         // SAFETY: there is room for the elements, and the copy sets them all.
         unsafe {
             self.exchange(values.as_mut_ptr(), Access::Read)?;
@@ -74,18 +78,20 @@ impl<T: Real> NVectorRef<T> {
     /// Starts moving the elements to the side that will use them next, and does not wait: managed
     /// pages migrate, and device memory is copied to or from its mirror. It changes no result.
     pub fn prefetch(&self, to: Location) -> Result<()> {
-        self.context().engine().checked(|engine| engine.prefetch(self.operand(), to))
+        self.context().outside(|outside| outside.prefetch(self.operand().region(), to))
     }
 
     fn transfer_from(&mut self, x: &Self) -> Result<()> {
-        let (to, from) = (self.operand(), x.operand());
+        let (to, from) = (self.operand().region(), x.operand().region());
         self.context().owns(x.context().id())?;
-        same_len(to.len, from.len)?;
-        self.context().engine().checked(|engine| {
-            let lent = engine.prepare_device(&[(from, Access::Read), (to, Access::Overwrite)])?;
+        same_len(to.len(), from.len())?;
+        self.context().outside(|outside| {
+            let lent = outside.prepare_device(&[(from, Access::Read), (to, Access::Overwrite)])?;
             // SAFETY: host access waits for the stream, and freeing is ordered with it.
-            unsafe { engine.transfer(to.address, from.address, to.extent().bytes())? };
-            engine.update_lent_hosts(&lent)
+            unsafe {
+                outside.transfer(outside.address(to), outside.address(from), to.extent.bytes())?
+            };
+            outside.update_lent_hosts(&lent)
         })
     }
 
@@ -94,42 +100,37 @@ impl<T: Real> NVectorRef<T> {
     /// # Safety
     /// `host` must be valid for that, and the caller must hold `&mut self` to write the vector.
     unsafe fn exchange(&self, host: *mut T, access: Access) -> Result<()> {
-        let (operand, context) = (self.operand(), self.context());
+        let (region, context) = (self.operand().region(), self.context());
         let ordered = |vector: u64| {
             if access.writes() { (vector, host as u64) } else { (host as u64, vector) }
         };
         let copy_on_host = |vector: u64| {
             let (to, from) = ordered(vector);
             // SAFETY: both sides are host memory of that size.
-            unsafe { std::ptr::copy(from as *const u8, to as *mut u8, operand.extent().bytes()) };
+            unsafe { std::ptr::copy(from as *const u8, to as *mut u8, region.extent.bytes()) };
         };
-        if operand.buffer.short_in != 0 {
-            copy_on_host(operand.address);
+        if let Some(address) = self.operand().short_address() {
+            copy_on_host(address);
             return Ok(());
         }
         if !context.is_gpu() {
             // As a vector, the slice is copied by all the threads.
-            // SAFETY: the caller's duty; and the wrapper does not outlive this call.
-            let slice =
-                unsafe { NVector::from_raw_parts(context, host, self.len(), Location::Host)? };
-            let (to, from) = if access.writes() {
-                (operand, slice.operand())
-            } else {
-                (slice.operand(), operand)
+            // SAFETY: the caller's duty; and neither the wrapper nor the alias outlives this call.
+            let (mut slice, mut own) = unsafe {
+                (NVector::from_raw_parts(context, host, self.len(), Location::Host)?, self.alias())
             };
-            return map(plain(Opcode::Assign), to, [from]);
+            return if access.writes() { own.copy_from(&slice) } else { slice.copy_from(self) };
         }
-        context.engine().checked(|engine| {
-            let bytes = operand.extent().bytes();
-            if bytes == 0 || operand.is_on_host(access) {
-                return engine.prepare_host(operand, access).map(copy_on_host);
+        context.outside(|outside| {
+            if outside.is_on_host(region, access) {
+                return outside.prepare_host(region, access).map(copy_on_host);
             }
-            let lent = engine.prepare_device(&[(operand, access)])?;
-            let (to, from) = ordered(operand.address);
+            let lent = outside.prepare_device(&[(region, access)])?;
+            let (to, from) = ordered(outside.address(region));
             // SAFETY: the next line waits for the copy.
-            unsafe { engine.transfer(to, from, bytes)? };
-            engine.wait()?;
-            engine.update_lent_hosts(&lent)
+            unsafe { outside.transfer(to, from, region.extent.bytes())? };
+            outside.wait()?;
+            outside.update_lent_hosts(&lent)
         })
     }
 }

@@ -243,7 +243,10 @@ fn a_steady_loop_allocates_nothing(rig: &Rig) -> Outcome {
             z.min()?;
             rig.ctx.flush()
         };
-        (0..3).try_for_each(|_| iterate())?;
+        // Until each program has its kernel.
+        (0..20).try_for_each(|_| iterate())?;
+        rig.ctx.wait_for_compiler();
+        iterate()?;
         let (memory, mut outcome) = (rig.ctx.memory_stats(), Ok(()));
         let heap = allocation_counter::measure(|| outcome = (0..20).try_for_each(|_| iterate()));
         outcome?;

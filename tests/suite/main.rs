@@ -14,6 +14,7 @@ mod fusion;
 mod harness;
 mod lookahead;
 mod memory;
+mod models;
 mod operators;
 mod partitioning;
 mod programs;
@@ -30,6 +31,7 @@ fn main() -> std::process::ExitCode {
     partitioning::register(&mut suite);
     memory::register(&mut suite);
     operators::register(&mut suite);
+    models::register(&mut suite);
     errors::register(&mut suite);
     faults::register(&mut suite);
     field_reports::register(&mut suite);

@@ -3,7 +3,7 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use warpvec::approx::{assert_abs_diff_eq, assert_relative_eq, assert_relative_ne, assert_ulps_eq};
-use warpvec::{Context, Error, IntoExpr, NVector, NVectorArray, NVectorView, NVectorViewMut};
+use warpvec::{Context, Error, Expr, NVector, NVectorArray, NVectorView, NVectorViewMut};
 
 use crate::harness::{Outcome, Rig, Suite, cases, setups};
 
@@ -16,6 +16,7 @@ pub fn register(suite: &mut Suite) {
 const _: () = {
     const fn crosses_threads<T: Send + Sync>() {}
     crosses_threads::<(Context, Error, NVector<f32>, NVectorArray, NVectorView, NVectorViewMut)>();
+    crosses_threads::<(Expr<f64>, warpvec::Indices, warpvec::SparseMatrix)>();
 };
 
 fn numbers_go_on_either_side(rig: &Rig) -> Outcome {
@@ -39,12 +40,7 @@ fn mistakes_are_returned(rig: &Rig) -> Outcome {
     assert_eq!(z.add_expr(&x * &short).err(), unequal);
     assert_eq!(z.assign(&x - &foreign), Err(Error::ContextMismatch));
 
-    let sum_of = |count| (1..count).fold((&x).into_expr(), |sum, _| sum + &x);
-    assert_eq!(z.assign(sum_of(49)), Err(Error::ExpressionTooLong { terms: 97, limit: 96 }));
     assert_eq!(z.to_vec()?, [1.0, 2.0]);
-    z.scale(2.0)?;
-    z.assign(-sum_of(48))?;
-    assert_eq!(z.to_vec()?, [-144.0, -192.0]);
     Ok(())
 }
 

@@ -100,7 +100,11 @@ fn a_million_random_operations(rig: &Rig) -> Outcome {
     on_threads(8, |thread| {
         let mut machines = Machine::for_every_queueing(rig)?;
         if rig.ctx.is_gpu() {
-            machines.push(Machine { ctx: Context::cpu(), queueing: Queueing::Auto });
+            machines.push(Machine {
+                ctx: Context::cpu(),
+                queueing: Queueing::Auto,
+                switches_compiling: false,
+            });
         }
         run_programs(&machines, 200 + thread, 1_000_000 / 8)?;
         machines.iter().for_each(Machine::assert_empty);

@@ -19,13 +19,14 @@ fn is_aligned(addresses: u64) -> bool {
 /// The operands must hold `len` elements each.
 #[inline(always)]
 pub unsafe fn stream<T: Element, F: Formula>(arguments: &StreamArguments) {
-    let &StreamArguments { len, sweep, output, inputs: [x, y], coefficients } = arguments;
+    let &StreamArguments { len, sweep, output, inputs: [x, y, z], coefficients } = arguments;
     let (len, block, thread) = (len as usize, block_size() as usize, thread_index() as usize);
-    let aligned = is_aligned(output | x | y);
+    let aligned = is_aligned(output | x | y | z);
     let operands = |load: &dyn Fn(u64) -> Pack<T>| {
         [
             if F::INPUTS > 0 { load(x) } else { Pack::ZERO },
             if F::INPUTS > 1 { load(y) } else { Pack::ZERO },
+            if F::INPUTS > 2 { load(z) } else { Pack::ZERO },
         ]
     };
     let mut first_pack = sweep.first_tile();
@@ -93,7 +94,7 @@ pub unsafe fn reduce<T: Element, F: Fold>(arguments: &ReduceArguments) {
 pub unsafe fn invert<T: Element, F: Fold>(arguments: &ReduceArguments) {
     let [x, z, _] = arguments.inputs;
     let store = |pack: usize, values: Pack<T>, lanes: usize| {
-        let inverses = Pack::apply::<Inverse>([values; 2], [0.0; 2]);
+        let inverses = Pack::apply::<Inverse>([values; 3], [0.0; 2]);
         let is_stored = |lane: usize| lane < lanes && values.lane(lane) != T::zero();
         // SAFETY: the first `lanes` elements of the pack are inside the vector.
         unsafe {

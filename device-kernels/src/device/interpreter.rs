@@ -20,7 +20,7 @@ use super::reduce::grid_reduce_many;
 use super::{block_reduce, block_size, thread_index};
 use crate::arguments::BLOCK_REDUCE_BYTES;
 use crate::elementwise::{self, Formula};
-use crate::program::{Encoded, Header, Instruction, LONG_WORDS, Reduction, SHORT_WORDS};
+use crate::interpreted::{Encoded, Header, Instruction, LONG_WORDS, Reduction, SHORT_WORDS};
 use crate::reduction::{self, Combine, Fold};
 use crate::{Element, PACK_BYTES};
 
@@ -251,8 +251,12 @@ impl<T: Element, const N: usize> elementwise::Visitor for Execute<'_, T, N> {
 
     #[inline(always)]
     fn visit<F: Formula>(self) {
+        if !F::IS_INTERPRETED {
+            // SAFETY: the host encodes no such instruction.
+            unsafe { core::hint::unreachable_unchecked() }
+        }
         for (first, &second) in self.first.iter_mut().zip(&self.second) {
-            *first = Pack::apply::<F>([*first, second], self.coefficients);
+            *first = Pack::apply::<F>([*first, second, Pack::ZERO], self.coefficients);
         }
     }
 }

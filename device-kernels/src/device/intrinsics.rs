@@ -3,6 +3,7 @@
 #![allow(dead_code, reason = "each set of kernels uses only some")]
 
 use core::arch::{asm, global_asm};
+use core::mem::transmute_copy;
 
 global_asm!(".extern .shared .align 128 .b8 warpvec_shared[];");
 // Our loops are short or unrolled by hand, so the driver's unrolling would only add code to fetch.
@@ -58,6 +59,25 @@ pub fn opaque(value: usize) -> usize {
     // SAFETY: the instruction touches registers only.
     unsafe { asm!("mov.b64 {}, {};", out(reg64) result, in(reg64) value, options(nomem, nostack)) };
     result
+}
+
+/// `value`, of 4 or 8 bytes, once it is whole in a register. Without it, LLVM may read part of a
+/// function's parameter, or choose between two by their addresses, and neither could be pasted.
+#[inline(always)]
+pub fn in_register<T: Copy>(value: T) -> T {
+    const { assert!(matches!(size_of::<T>(), 4 | 8)) };
+    // SAFETY: each branch converts between types of one size, and the instruction is a comment.
+    unsafe {
+        if size_of::<T>() == 4 {
+            let mut bits: u32 = transmute_copy(&value);
+            asm!("// {}", inout(reg32) bits, options(pure, nomem, nostack));
+            transmute_copy(&bits)
+        } else {
+            let mut bits: u64 = transmute_copy(&value);
+            asm!("// {}", inout(reg64) bits, options(pure, nomem, nostack));
+            transmute_copy(&bits)
+        }
+    }
 }
 
 /// Aborts the kernel. Every later call on the device then returns an error.
@@ -170,6 +190,69 @@ stores! {
     store_shared_word(u32, reg32, [word]) "st.shared.b64 [{}], {};";
     store_fresh_word(u64, reg64, [word]) "st.relaxed.gpu.global.b64 [{}], {};";
     store_to_host(u64, reg64, [low, high]) "st.relaxed.sys.global.v2.b64 [{}], {{{}, {}}};";
+}
+
+/// Accesses that a thread makes only if `active` is not zero. With a branch in its place, one load
+/// could not start before the last had ended.
+macro_rules! guarded {
+    ($($load:ident $store:ident($Word:ty, $class:ident, [$($word:ident),*]) $type:literal $list:literal;)*) => {$(
+        /// # Safety
+        /// If it is active, the address must be readable and aligned. If not, `words` come back.
+        #[inline(always)]
+        pub unsafe fn $load(
+            address: u64,
+            active: u32,
+            [$(mut $word),*]: [$Word; [$(stringify!($word)),*].len()],
+        ) -> [$Word; [$(stringify!($word)),*].len()] {
+            // SAFETY: the caller's duty.
+            unsafe {
+                asm!(
+                    concat!("{{ .reg .pred p; setp.ne.u32 p, {a}, 0; @p ld.global.", $type, " ", $list, ", [{at}]; }}"),
+                    $(inout($class) $word,)* a = in(reg32) active, at = in(reg64) address, options(nostack),
+                );
+            }
+            [$($word),*]
+        }
+
+        /// # Safety
+        /// If it is active, the address must be writable and aligned.
+        #[inline(always)]
+        pub unsafe fn $store(address: u64, active: u32, [$($word),*]: [$Word; [$(stringify!($word)),*].len()]) {
+            // SAFETY: the caller's duty.
+            unsafe {
+                asm!(
+                    concat!("{{ .reg .pred p; setp.ne.u32 p, {a}, 0; @p st.global.", $type, " [{at}], ", $list, "; }}"),
+                    $(in($class) $word,)* a = in(reg32) active, at = in(reg64) address, options(nostack),
+                );
+            }
+        }
+    )*};
+}
+
+guarded! {
+    load_half_if store_half_if(u32, reg32, [half]) "b32" "{}";
+    load_word_if store_word_if(u64, reg64, [word]) "b64" "{}";
+    load_pack_if store_pack_if(u64, reg64, [low, high]) "v2.b64" "{{{}, {}}}";
+}
+
+/// # Safety
+/// The address must be an aligned place in shared memory.
+#[inline(always)]
+pub unsafe fn load_shared_half(address: u32) -> u32 {
+    let half;
+    // SAFETY: the caller's duty.
+    unsafe {
+        asm!("ld.shared.b32 {}, [{}];", out(reg32) half, in(reg32) address, options(nostack))
+    };
+    half
+}
+
+/// # Safety
+/// As for [`load_shared_half`].
+#[inline(always)]
+pub unsafe fn store_shared_half(address: u32, half: u32) {
+    // SAFETY: the caller's duty.
+    unsafe { asm!("st.shared.b32 [{}], {};", in(reg32) address, in(reg32) half, options(nostack)) }
 }
 
 /// Starts copying 4, 8 or 16 bytes from global to shared memory; see [`finish_copies`].

@@ -2,13 +2,21 @@
 
 #[cfg(feature = "direct-kernels")]
 pub(crate) mod direct;
+#[cfg(any(feature = "direct-kernels", feature = "pieces"))]
+#[allow(dead_code, reason = "each set of kernels uses only some")]
+mod elements;
 #[cfg(feature = "program-kernels")]
 mod interpreter;
 pub(crate) mod intrinsics;
-#[cfg(any(feature = "direct-kernels", feature = "program-kernels"))]
-mod pack;
+#[cfg(any(feature = "direct-kernels", feature = "program-kernels", feature = "pieces"))]
+#[allow(dead_code, reason = "each set of kernels uses only some")]
+pub(crate) mod pack;
 #[cfg(feature = "program-kernels")]
 mod parameters;
+#[cfg(any(feature = "direct-kernels", feature = "pieces"))]
+mod patterns;
+#[cfg(feature = "pieces")]
+mod pieces;
 mod reduce;
 
 pub use intrinsics::{block_index, block_size, grid_size, sqrt_f32, sqrt_f64, thread_index, trap};

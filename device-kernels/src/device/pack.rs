@@ -24,9 +24,16 @@ impl<T: Element> Pack<T> {
     #[inline(always)]
     pub fn from_fn(mut element: impl FnMut(usize) -> T) -> Self {
         let mut pack = Self::ZERO;
-        for lane in 0..T::LANES {
-            // SAFETY: the pack has room for `LANES` elements.
-            unsafe { pack.0.as_mut_ptr().cast::<T>().add(lane).write(element(lane)) };
+        let lanes = pack.0.as_mut_ptr().cast::<T>();
+        // A loop round a long formula would not be unrolled, and would put the pack in local memory.
+        // SAFETY: the pack has room for `LANES` elements.
+        unsafe {
+            lanes.write(element(0));
+            lanes.add(1).write(element(1));
+            if T::LANES == 4 {
+                lanes.add(2).write(element(2));
+                lanes.add(3).write(element(3));
+            }
         }
         pack
     }
@@ -38,8 +45,13 @@ impl<T: Element> Pack<T> {
     }
 
     #[inline(always)]
-    pub fn apply<F: Formula>([x, y]: [Self; 2], [a, b]: [f64; 2]) -> Self {
-        Self::from_fn(|lane| F::apply([x.lane(lane), y.lane(lane)], [T::narrow(a), T::narrow(b)]))
+    pub fn apply<F: Formula>([x, y, z]: [Self; 3], [a, b]: [f64; 2]) -> Self {
+        Self::from_fn(
+            #[inline(always)]
+            |lane| {
+                F::apply([x.lane(lane), y.lane(lane), z.lane(lane)], [T::narrow(a), T::narrow(b)])
+            },
+        )
     }
 
     /// Takes the first `lanes` elements into `total`. Direct and fused reductions both go through

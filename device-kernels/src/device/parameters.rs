@@ -1,7 +1,7 @@
 //! Reads an encoded program where the launch left it, in parameter space.
 
 use super::intrinsics::load_parameter_word;
-use crate::program::{Header, Instruction, Reduction, Store};
+use crate::interpreted::{Header, Instruction, Reduction, Store};
 use crate::reduction::Combine;
 
 /// Its methods take indices below the header's counts.

@@ -72,45 +72,87 @@ pub(super) unsafe fn grid_reduce_many(
     combine: impl Fn(u32, f64, f64) -> f64,
     block: impl Fn(u32, Option<f64>) -> f64,
 ) {
-    let leader = thread_index() == 0;
-    let position = |reduction: u32, block: u32| {
-        u64::from(reduction) * u64::from(grid_size()) + u64::from(block)
-    };
-    // SAFETY: the scratch holds `count` entries for each block, and whole blocks take each branch
-    // that holds a barrier.
+    // SAFETY: the caller's duty; and whole blocks take each branch that holds a barrier.
     unsafe {
-        let publish = |position: u64, result: f64| {
-            let address = scratch.results + position * size_of::<Stamped>() as u64;
-            store_to_host(address, Stamped::new(result, scratch.sequence).0);
-        };
         for reduction in 0..count {
-            let partial = block(reduction, Some(value(reduction)));
-            let position = position(reduction, block_index());
-            if leader && scratch.host_combines != 0 {
-                publish(position, partial);
-            } else if leader {
-                store_fresh_word(scratch.partials as u64 + position * 8, [partial.to_bits()]);
-            }
+            send_block(scratch, reduction, block(reduction, Some(value(reduction))));
         }
-        if scratch.host_combines != 0 || !is_last_block(scratch) {
-            return;
-        }
-        for reduction in 0..count {
-            let mut total = None;
-            let mut source = thread_index();
-            while source < grid_size() {
-                let [partial] =
-                    load_fresh_word(scratch.partials as u64 + position(reduction, source) * 8);
-                let partial = f64::from_bits(partial);
-                total = Some(total.map_or(partial, |total| combine(reduction, total, partial)));
-                source += block_size();
-            }
-            let total = block(reduction, total);
-            if leader {
-                publish(reduction.into(), total);
+        if has_totals_to_send(scratch) {
+            for reduction in 0..count {
+                let combine = |a, b| combine(reduction, a, b);
+                send_total(scratch, reduction, combine, |total| block(reduction, total));
             }
         }
     }
+}
+
+/// Passes on a block's result, which thread 0 has.
+///
+/// # Safety
+/// The scratch must have room for this reduction.
+#[inline(always)]
+pub(super) unsafe fn send_block(scratch: &ReduceScratch, reduction: u32, partial: f64) {
+    let (leader, position) = (thread_index() == 0, position(reduction, block_index()));
+    // SAFETY: the scratch holds an entry for each block.
+    unsafe {
+        if leader && scratch.host_combines != 0 {
+            publish(scratch, position, partial);
+        } else if leader {
+            store_fresh_word(scratch.partials as u64 + position * 8, [partial.to_bits()]);
+        }
+    }
+}
+
+/// Whether this block is the one that combines all the blocks' results.
+///
+/// # Safety
+/// Every thread of the grid must call it once, after [`send_block`].
+#[inline(always)]
+pub(super) unsafe fn has_totals_to_send(scratch: &ReduceScratch) -> bool {
+    // SAFETY: the caller's duty.
+    scratch.host_combines == 0 && unsafe { is_last_block(scratch) }
+}
+
+/// Combines the blocks' results, and sends the total to the host.
+///
+/// # Safety
+/// Every thread of the block for which [`has_totals_to_send`] holds must call it.
+#[inline(always)]
+pub(super) unsafe fn send_total(
+    scratch: &ReduceScratch,
+    reduction: u32,
+    combine: impl Fn(f64, f64) -> f64,
+    block: impl Fn(Option<f64>) -> f64,
+) {
+    let (mut total, mut source) = (None, thread_index());
+    // SAFETY: every block has stored its entry.
+    unsafe {
+        while source < grid_size() {
+            let [partial] =
+                load_fresh_word(scratch.partials as u64 + position(reduction, source) * 8);
+            let partial = f64::from_bits(partial);
+            total = Some(total.map_or(partial, |total| combine(total, partial)));
+            source += block_size();
+        }
+        let total = block(total);
+        if thread_index() == 0 {
+            publish(scratch, reduction.into(), total);
+        }
+    }
+}
+
+#[inline(always)]
+fn position(reduction: u32, block: u32) -> u64 {
+    u64::from(reduction) * u64::from(grid_size()) + u64::from(block)
+}
+
+/// # Safety
+/// The position must be inside the scratch.
+#[inline(always)]
+unsafe fn publish(scratch: &ReduceScratch, position: u64, result: f64) {
+    let address = scratch.results + position * size_of::<Stamped>() as u64;
+    // SAFETY: the caller's duty.
+    unsafe { store_to_host(address, Stamped::new(result, scratch.sequence).0) }
 }
 
 /// # Safety

@@ -5,6 +5,7 @@
 //! nothing unwinds.
 
 use std::marker::PhantomData;
+use std::ops::Range;
 use std::sync::LazyLock;
 
 use warpvec_kernels::Element;
@@ -13,23 +14,18 @@ use warpvec_kernels::reduction::{self, Fold};
 
 use super::groups::Baseline;
 use super::loops::{self, Carry};
+use super::patterns;
 use super::prefetch::Prefetch;
 use crate::real::Precision;
 
-/// [`loops::map`]: the length, the output, two inputs and two coefficients.
-pub(super) type MapLoop = unsafe extern "C" fn(usize, u64, u64, u64, f64, f64);
-/// The same, for a tile.
-pub(super) type TileMapLoop = unsafe extern "C" fn(usize, u64, u64, u64, f64, f64, &Prefetch);
+/// [`loops::map`]: the length, the output, three inputs and two coefficients.
+pub(super) type MapLoop = unsafe extern "C" fn(usize, u64, u64, u64, u64, f64, f64, &Prefetch);
 /// [`loops::fold_run`]: the length and three inputs.
 pub(super) type RunLoop = unsafe extern "C" fn(usize, u64, u64, u64) -> f64;
 /// [`loops::fold_tile`].
 pub(super) type TileFoldLoop = unsafe extern "C" fn(usize, u64, u64, u64, &mut Carry) -> f64;
-
-#[derive(Clone, Copy, Debug)]
-pub(super) struct MapLoops {
-    pub whole: MapLoop,
-    pub tile: TileMapLoop,
-}
+/// [`patterns::multiply`].
+pub(super) type MultiplyLoop = unsafe fn(Range<usize>, u64, [u64; 4]);
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct FoldLoops {
@@ -41,8 +37,9 @@ pub(super) struct FoldLoops {
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Loops {
     pub instruction_set: &'static str,
-    maps: [[MapLoops; elementwise::Opcode::COUNT]; 2],
+    maps: [[MapLoop; elementwise::Opcode::COUNT]; 2],
     folds: [[FoldLoops; reduction::Opcode::COUNT]; 2],
+    multiplies: [MultiplyLoop; 2],
 }
 
 impl Loops {
@@ -64,8 +61,8 @@ impl Loops {
     }
 
     #[inline(always)]
-    pub fn map(&self, precision: Precision, opcode: elementwise::Opcode) -> &MapLoops {
-        &self.maps[precision.index()][opcode as usize]
+    pub fn map(&self, precision: Precision, opcode: elementwise::Opcode) -> MapLoop {
+        self.maps[precision.index()][opcode as usize]
     }
 
     #[inline(always)]
@@ -73,9 +70,13 @@ impl Loops {
         &self.folds[precision.index()][opcode as usize]
     }
 
+    pub fn multiply(&self, precision: Precision) -> MultiplyLoop {
+        self.multiplies[precision.index()]
+    }
+
     fn of<S: InstructionSet>() -> Option<Self> {
         fn tables<S: InstructionSet, T: Element>()
-        -> ([MapLoops; elementwise::Opcode::COUNT], [FoldLoops; reduction::Opcode::COUNT]) {
+        -> ([MapLoop; elementwise::Opcode::COUNT], [FoldLoops; reduction::Opcode::COUNT]) {
             let pick = || Pick::<S, T>(PhantomData);
             (
                 elementwise::Opcode::ALL.map(|opcode| opcode.visit(pick())),
@@ -87,6 +88,7 @@ impl Loops {
             instruction_set: S::NAME,
             maps: [single.0, double.0],
             folds: [single.1, double.1],
+            multiplies: [S::multiply::<f32>(), S::multiply::<f64>()],
         })
     }
 }
@@ -95,9 +97,9 @@ impl Loops {
 struct Pick<S, T>(PhantomData<(S, T)>);
 
 impl<S: InstructionSet, T: Element> elementwise::Visitor for Pick<S, T> {
-    type Output = MapLoops;
+    type Output = MapLoop;
 
-    fn visit<F: Formula>(self) -> MapLoops {
+    fn visit<F: Formula>(self) -> MapLoop {
         S::map::<T, F>()
     }
 }
@@ -114,8 +116,9 @@ impl<S: InstructionSet, T: Element> reduction::Visitor for Pick<S, T> {
 trait InstructionSet {
     const NAME: &str;
     fn is_supported() -> bool;
-    fn map<T: Element, F: Formula>() -> MapLoops;
+    fn map<T: Element, F: Formula>() -> MapLoop;
     fn fold<T: Element, F: Fold>() -> FoldLoops;
+    fn multiply<T: Element>() -> MultiplyLoop;
 }
 
 /// Compiles the loops with `$feature`s on, for registers that make up `$Group`.
@@ -130,22 +133,15 @@ macro_rules! instruction_set {
                 true $(&& is_x86_feature_detected!($feature))*
             }
 
-            fn map<T: Element, F: Formula>() -> MapLoops {
+            fn map<T: Element, F: Formula>() -> MapLoop {
                 $(#[target_feature(enable = $feature)])*
-                unsafe extern "C" fn whole<T: Element, F: Formula>(
-                    len: usize, z: u64, x: u64, y: u64, a: f64, b: f64,
+                unsafe extern "C" fn map<T: Element, F: Formula>(
+                    len: usize, z: u64, x: u64, y: u64, w: u64, a: f64, b: f64, prefetch: &Prefetch,
                 ) {
                     // SAFETY: the caller's duty.
-                    unsafe { loops::map::<$Group, T, F>(len, z, [x, y], [a, b], Prefetch::NOTHING) }
+                    unsafe { loops::map::<$Group, T, F>(len, z, [x, y, w], [a, b], *prefetch) }
                 }
-                $(#[target_feature(enable = $feature)])*
-                unsafe extern "C" fn tile<T: Element, F: Formula>(
-                    len: usize, z: u64, x: u64, y: u64, a: f64, b: f64, prefetch: &Prefetch,
-                ) {
-                    // SAFETY: the caller's duty.
-                    unsafe { loops::map::<$Group, T, F>(len, z, [x, y], [a, b], *prefetch) }
-                }
-                MapLoops { whole: whole::<T, F>, tile: tile::<T, F> }
+                map::<T, F>
             }
 
             fn fold<T: Element, F: Fold>() -> FoldLoops {
@@ -162,6 +158,15 @@ macro_rules! instruction_set {
                     unsafe { loops::fold_tile::<$Group, T, F>(len, [x, y, z], carry) }
                 }
                 FoldLoops { run: run::<T, F>, tile: tile::<T, F> }
+            }
+
+            fn multiply<T: Element>() -> MultiplyLoop {
+                $(#[target_feature(enable = $feature)])*
+                unsafe fn multiply<T: Element>(rows: Range<usize>, output: u64, inputs: [u64; 4]) {
+                    // SAFETY: the caller's duty.
+                    unsafe { patterns::multiply::<T>(rows, output, inputs) }
+                }
+                multiply::<T>
             }
         }
     };

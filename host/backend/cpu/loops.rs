@@ -4,6 +4,8 @@
 //! two down to 16 bytes, then single elements. Operands may be the same memory, so the loops copy
 //! groups in and out through raw pointers and never form a slice.
 
+use std::mem::MaybeUninit;
+
 use warpvec_kernels::Element;
 use warpvec_kernels::elementwise::Formula;
 use warpvec_kernels::reduction::Fold;
@@ -15,8 +17,11 @@ use super::prefetch::Prefetch;
 /// of an addition on any instruction set, and the same on all of them, so that the bits are too.
 pub(super) const LANE_BYTES: usize = 256;
 
+/// Formulas up to this cost are unrolled over whole groups.
+const UNROLLED_COST: u32 = 16;
+
 /// A run's partial results between two tiles.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 #[repr(C, align(64))]
 pub(super) struct Lanes([u8; LANE_BYTES]);
 
@@ -26,7 +31,8 @@ impl Lanes {
 
 /// A tile's place in its run.
 pub(super) struct Carry<'a> {
-    pub lanes: &'a mut Lanes,
+    /// Set by the run's earlier tiles.
+    pub lanes: &'a mut MaybeUninit<Lanes>,
     pub first: bool,
     /// Only the last tile of a run may end inside a group of lanes.
     pub last: bool,
@@ -76,10 +82,16 @@ pub(super) fn keep_rounds_apart() {
 pub(super) unsafe fn map<G: Group, T: Element, F: Formula>(
     len: usize,
     output: u64,
-    inputs: [u64; 2],
+    inputs: [u64; 3],
     [a, b]: [f64; 2],
     mut prefetch: Prefetch,
 ) {
+    if const { F::COST > UNROLLED_COST } {
+        // SAFETY: the caller's duty.
+        return unsafe {
+            map_function::<T, F>(len, output, inputs[0], [T::narrow(a), T::narrow(b)], prefetch)
+        };
+    }
     let inputs = Cursor { addresses: inputs, used: F::INPUTS };
     let mut walk = MapWalk { output, inputs, coefficients: [T::narrow(a), T::narrow(b)] };
     // SAFETY: the groups and the single elements add up to `len`.
@@ -103,9 +115,46 @@ pub(super) unsafe fn map<G: Group, T: Element, F: Formula>(
     }
 }
 
+/// [`map`] for a long formula of one input. It is left to the loop vectoriser, on a copy that
+/// cannot alias anything, since unrolling it for every size of group would only bloat the code.
+#[inline(always)]
+unsafe fn map_function<T: Element, F: Formula>(
+    len: usize,
+    output: u64,
+    input: u64,
+    coefficients: [T; 2],
+    mut prefetch: Prefetch,
+) {
+    assert!(F::INPUTS == 1);
+    let mut copy = [T::zero(); 64];
+    for start in (0..len).step_by(copy.len()) {
+        let values = &mut copy[..(len - start).min(64)];
+        (0..size_of_val(values) / LANE_BYTES).for_each(|_| prefetch.next_group());
+        // SAFETY: the elements are among the caller's, and the copy overlaps nothing.
+        unsafe {
+            values
+                .as_mut_ptr()
+                .copy_from_nonoverlapping((input as *const T).add(start), values.len())
+        };
+        if values.iter().fold(true, |all, &x| all & F::is_usual(x)) {
+            for x in &mut *values {
+                *x = F::apply_usual([*x; 3], coefficients);
+            }
+        } else {
+            for x in &mut *values {
+                *x = F::apply([*x; 3], coefficients);
+            }
+        }
+        // SAFETY: as above.
+        unsafe {
+            (output as *mut T).add(start).copy_from_nonoverlapping(values.as_ptr(), values.len())
+        };
+    }
+}
+
 struct MapWalk<T> {
     output: u64,
-    inputs: Cursor<2>,
+    inputs: Cursor<3>,
     coefficients: [T; 2],
 }
 

@@ -3,25 +3,38 @@
 mod dispatch;
 mod groups;
 mod loops;
+mod lowering;
+mod order;
+mod patterns;
 mod prefetch;
 mod short;
 mod steps;
 mod team;
+#[cfg(test)]
+mod tests;
 mod tiles;
+mod wave;
 
 use std::num::NonZero;
+use std::ops::Range;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use dispatch::Loops;
+use loops::{LANE_BYTES, Lanes};
+use lowering::Lowered;
+use order::Division;
+use parking_lot::Mutex;
 pub(crate) use short::{SHORT_BYTES, ShortPath};
-use steps::Steps;
 pub use team::ThreadTeam;
 use team::Workers;
-use tiles::{BlockRanges, Job};
+use tiles::{Room, Sweeper, TILE_BYTES, Workspace};
 
-use crate::partitioning::Blocks;
-use crate::queue::Program;
+use super::cache::ShapeCache;
+use super::{Borrow, Work};
+use crate::program::{Blocks, Program};
+use crate::real::Extent;
+use crate::{Error, Result};
 
 /// The part of a vector below which another thread costs more than it gains.
 const SHARE_BYTES: usize = 32 << 10;
@@ -33,7 +46,17 @@ pub(crate) const REDUCE_BLOCKS: Blocks = Blocks::fixed(1024, 512);
 pub(crate) struct Cpu {
     pub threads: usize,
     pub team: Box<dyn ThreadTeam>,
-    steps: Steps,
+    lowered: ShapeCache<Lowered>,
+    /// One for each share of a sweep, each with `room`.
+    workspaces: Vec<Mutex<Workspace>>,
+    room: Room,
+}
+
+/// How a program's sweeps are divided, and where a reduction's blocks meet.
+pub(super) struct Partitioning<'a> {
+    pub stream: Blocks,
+    pub reduce: Blocks,
+    pub partials: &'a [AtomicU64],
 }
 
 impl Cpu {
@@ -41,7 +64,9 @@ impl Cpu {
         Self {
             threads: std::thread::available_parallelism().map_or(1, NonZero::get),
             team: Box::new(Workers::default()),
-            steps: Steps::default(),
+            lowered: ShapeCache::default(),
+            workspaces: Vec::new(),
+            room: Room::default(),
         }
     }
 
@@ -49,57 +74,108 @@ impl Cpu {
         format!("CPU ({})", Loops::best().instruction_set)
     }
 
-    /// Runs `program`, appends its reductions' results to `results`, and returns the bytes moved.
+    /// Runs `program`, and appends its reductions' results to `results`.
     ///
     /// # Safety
-    /// The program's vectors must be valid, and the caller must have the right to read its loads
-    /// and write its stores.
-    pub(crate) unsafe fn run(
+    /// As for [`super::Backend::run`].
+    pub(super) unsafe fn run(
         &mut self,
-        program: &Program,
-        blocks: Blocks,
-        partials: &mut [f64],
+        Program { shape, bindings }: &mut Program,
+        Partitioning { stream, reduce, partials }: Partitioning,
+        borrow: Borrow,
         results: &mut Vec<f64>,
-    ) -> usize {
-        let ranges = BlockRanges::new(blocks, program.extent);
-        // SAFETY: the types have one layout on 64-bit targets, and the borrow is exclusive.
-        let partials = unsafe { &*(std::ptr::from_mut(partials) as *const [AtomicU64]) };
-
+    ) -> Result<Work> {
+        let Self { threads, team, lowered, workspaces, room } = self;
+        let lowered = lowered.get(shape, Lowered::new);
         // By length alone, so that a thread meets the same part of a vector in every call.
-        let bytes = program.extent.bytes();
-        let useful = if bytes <= SHORT_BYTES { 1 } else { bytes / SHARE_BYTES };
-        let shares = useful.min(self.threads).min(ranges.count);
-        self.steps.lower(program);
-        self.steps.plan_prefetching(program, bytes / shares);
-        let job = Job {
-            loops: Loops::best(),
-            precision: program.extent.precision,
-            maps: &self.steps.maps,
-            reductions: &self.steps.reductions,
-            late_stores: &self.steps.late_stores,
-            ranges,
-            prefetched: &self.steps.prefetched,
-            partials,
+        let shares_of = |extent: Extent| {
+            if extent.bytes() <= SHORT_BYTES {
+                1
+            } else {
+                (extent.bytes() / SHARE_BYTES).min(*threads)
+            }
         };
-        // It holds the job itself: each pointer that a worker follows is a miss in its cache.
-        let share = move |share: usize| {
-            let first_block = |share: usize| share * job.ranges.count / shares;
-            // SAFETY: the shares are disjoint; the rest is the caller's duty.
-            unsafe { job.run(first_block(share)..first_block(share + 1)) }
-        };
-        if shares == 1 {
-            share(0)
-        } else {
-            self.team.run(shares, &share)
+        let most_shares = bindings.extents.iter().copied().map(shares_of).max().unwrap_or(1);
+        if most_shares > workspaces.len() || lowered.room.max(*room) != *room {
+            grow(workspaces, most_shares, lowered.room.max(*room))?;
+            *room = lowered.room.max(*room);
+        }
+        for domain in &lowered.temporaries {
+            let address = domain.map_or(Ok(0), |domain| borrow(bindings.extent(domain)))?;
+            bindings.temporaries.push(address);
         }
 
-        let count = program.reductions.len();
-        for (index, reduction) in program.reductions.iter().enumerate() {
-            let combine = reduction.opcode.combine();
-            let blocks = (0..ranges.count)
-                .map(|block| f64::from_bits(partials[block * count + index].load(Relaxed)));
-            results.push(blocks.fold(combine.identity(), |a, b| combine.apply(a, b)));
+        let (bindings, workspaces) = (&*bindings, &workspaces[..]);
+        let mut share_out =
+            |shares: usize, items: usize, work: &(dyn Fn(&mut Workspace, Range<usize>) + Sync)| {
+                let run = move |share: usize| {
+                    work(
+                        &mut workspaces[share].lock(),
+                        share * items / shares..(share + 1) * items / shares,
+                    )
+                };
+                if shares == 1 { run(0) } else { team.run(shares, &run) }
+            };
+        if let Some(wave) = &lowered.wave {
+            let extent = bindings.extent(wave.passes[0].0.domain);
+            let (tile, worthwhile) =
+                (extent.precision.elements_in(TILE_BYTES), extent.len / (2 * wave.margin()).max(1));
+            let tiles = extent.len.div_ceil(tile);
+            let shares = shares_of(extent).min(worthwhile).clamp(1, tiles);
+            let prefetches = wave.passes[0].0.gains_from_prefetching(extent.bytes() / shares);
+            share_out(shares, tiles, &move |workspace, tiles| {
+                let share = tiles.start * tile..extent.len.min(tiles.end * tile);
+                // SAFETY: the shares are disjoint, and there is room; the rest is the caller's duty.
+                unsafe {
+                    Sweeper::new(bindings, extent, prefetches, workspace).run_wave(wave, share)
+                }
+            });
         }
-        program.bytes_moved()
+        for steps in &lowered.sweeps {
+            let extent = bindings.extent(steps.domain);
+            let division =
+                Division::new(if steps.folds.is_empty() { stream } else { reduce }, extent);
+            let shares = shares_of(extent).min(division.blocks);
+            let prefetches = steps.gains_from_prefetching(extent.bytes() / shares);
+            share_out(shares, division.blocks, &move |workspace, blocks| {
+                // SAFETY: as above.
+                unsafe {
+                    Sweeper::new(bindings, extent, prefetches, workspace)
+                        .run_blocks(steps, division, blocks, partials)
+                }
+            });
+            for (index, &combine) in steps.combines.iter().enumerate() {
+                let partial = |block: usize| {
+                    f64::from_bits(partials[block * steps.combines.len() + index].load(Relaxed))
+                };
+                results.push(order::total(combine, (0..division.blocks).map(partial)));
+            }
+        }
+        let bytes_moved =
+            lowered.traffic.iter().map(|&domain| bindings.extent(domain).bytes()).sum();
+        Ok(Work {
+            launches: lowered.sweeps.len() + usize::from(lowered.wave.is_some()),
+            bytes_moved,
+        })
     }
+}
+
+/// Makes at least `count` workspaces with `room` each. After an error, all have the room that they had.
+#[cold]
+fn grow(workspaces: &mut Vec<Mutex<Workspace>>, count: usize, room: Room) -> Result<()> {
+    let enlarge = |workspace: &mut Workspace| {
+        let groups = room.bytes.div_ceil(LANE_BYTES).max(workspace.memory.len());
+        let reserved = workspace.memory.try_reserve_exact(groups - workspace.memory.len());
+        reserved.map_err(|_| Error::OutOfMemory { bytes: room.bytes })?;
+        workspace.memory.resize(groups, Lanes::UNSET);
+        workspace.table.resize(room.entries.max(workspace.table.len()), 0);
+        Ok(())
+    };
+    workspaces.iter_mut().try_for_each(|workspace| enlarge(workspace.get_mut()))?;
+    while workspaces.len() < count {
+        let mut workspace = Workspace::default();
+        enlarge(&mut workspace)?;
+        workspaces.push(Mutex::new(workspace));
+    }
+    Ok(())
 }

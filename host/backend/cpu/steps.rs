@@ -1,165 +1,221 @@
-//! A program in the form that the CPU runs. Loads cost nothing, since a step reads memory
-//! directly, and a result goes straight to its vector unless the old contents are still needed.
+//! A pass in the form that the CPU runs: steps, each of which is one loop over a tile.
+//!
+//! Loads cost nothing, since a step reads memory directly, and a result goes straight to its vector
+//! unless the old contents are still needed. Other values live in *slots* of one tile each.
 
 use std::ops::Range;
 
-use warpvec_kernels::program::{Instruction, MAX_VALUES};
-use warpvec_kernels::{elementwise, reduction};
+use warpvec_kernels::reduction::{self, Combine};
 
-use crate::queue::Program;
+use crate::program::{MAX_INPUTS, NodeId, Operation, Pass, Place, Slots};
 
-/// Where a step finds or leaves one tile.
+/// An index into the table of the current tile's addresses. The table has the vectors, then the
+/// slots, then one entry for each shift, which points into the shifted vector whenever it can.
+pub(super) type Entry = u32;
+
+/// Where a pass finds or leaves a whole vector.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Place {
-    Vector(u64),
-    /// As wide as an address, so that a place is copied as it was written, word by word.
-    Slot(u64),
+pub(super) enum Site {
+    Memory(Place),
+    /// A thread's own window on the vector; see [`super::wave`].
+    Ring(u32),
 }
 
-#[derive(Debug)]
-pub(super) struct MapStep {
-    pub opcode: elementwise::Opcode,
-    pub output: Place,
-    pub inputs: [Place; 2],
-    pub coefficients: [f64; 2],
-    /// Its part of [`Steps::prefetched`].
+#[derive(Clone, Debug)]
+pub(super) struct Step {
+    pub operation: Operation,
+    pub output: Entry,
+    /// Unused ones are 0. A shift's second is the slot in which it may gather its result.
+    pub inputs: [Entry; MAX_INPUTS],
+    /// Where its coefficients start in the bindings.
+    pub first_coefficient: usize,
+    /// The vectors that it fetches ahead.
     pub prefetches: Range<usize>,
 }
 
-#[derive(Debug)]
-pub(super) struct ReduceStep {
+#[derive(Clone, Debug)]
+pub(super) struct Fold {
     pub opcode: reduction::Opcode,
-    pub inputs: [Place; 3],
+    pub inputs: [Entry; 3],
     pub prefetches: Range<usize>,
 }
 
-/// For each tile: the maps, then the reductions, then the stores that had to wait.
+/// For each tile: the maps, then the folds, then the stores that had to wait.
 #[derive(Debug, Default)]
 pub(super) struct Steps {
-    pub maps: Vec<MapStep>,
-    pub reductions: Vec<ReduceStep>,
-    pub late_stores: Vec<MapStep>,
-    /// The vectors to fetch ahead.
-    pub prefetched: Vec<u64>,
-    /// While a program is lowered: where each slot's value is.
-    places: Vec<Place>,
+    pub domain: u32,
+    /// Those in memory come first.
+    pub vectors: Vec<Site>,
+    /// For each vector, whether it is written.
+    pub is_written: Vec<bool>,
+    pub maps: Vec<Step>,
+    pub folds: Vec<Fold>,
+    pub combines: Vec<Combine>,
+    pub late_stores: Vec<Step>,
+    pub slots: usize,
+    /// The length of the table.
+    pub entries: usize,
 }
 
-fn copy(output: Place, input: Place) -> MapStep {
-    MapStep {
-        opcode: elementwise::Opcode::Assign,
-        output,
-        inputs: [input; 2],
-        coefficients: [0.0; 2],
-        prefetches: 0..0,
-    }
+/// An [`Entry`], before the number of slots is known.
+#[derive(Clone, Copy)]
+enum Spot {
+    Vector(usize),
+    Slot(u32),
+    /// A shift's own entry, and its slot.
+    View(u32, u32),
 }
 
 impl Steps {
-    /// Deals the program's vectors out to the steps, so that memory is asked for at an even pace,
-    /// if that pays for a thread that works on `bytes` of each.
-    pub fn plan_prefetching(&mut self, program: &Program, bytes: usize) {
-        self.prefetched.clear();
-        let steps = self.maps.len() + self.reductions.len() + self.late_stores.len();
-        if !self.gain_from_prefetching(steps, bytes) {
-            return;
-        }
-        let stores = program.stores.iter().map(|store| &store.address);
-        let only_stored = stores.filter(|address| !program.loads.contains(address));
-        self.prefetched.extend(program.loads.iter().chain(only_stored));
-        let start = |step: usize| step * self.prefetched.len() / steps;
-        let parts = (self.maps.iter_mut().map(|step| &mut step.prefetches))
-            .chain(self.reductions.iter_mut().map(|step| &mut step.prefetches))
-            .chain(self.late_stores.iter_mut().map(|step| &mut step.prefetches));
-        for (step, part) in parts.enumerate() {
-            *part = start(step)..start(step + 1);
-        }
-    }
+    /// `loads` has the site of each of the pass's loads. `stores` may have several for one node.
+    pub fn new(pass: &Pass, loads: &[Site], stores: &[(NodeId, Site)]) -> Self {
+        let shape = &pass.shape;
+        let (bound_at, last_uses) =
+            (shape.binding_indices(), shape.last_uses(shape.reduced(), |id| id));
+        let overwritten = |node| {
+            shape.stores.iter().find(|store| store.node == node).and_then(|store| store.overwrites)
+        };
+        // A store in place shares its load's entry, so that the vector is fetched once.
+        let site_of_store = |&(node, site): &(NodeId, Site)| {
+            overwritten(node).map_or(site, |load| loads[bound_at[load as usize] as usize])
+        };
+        let mut vectors = Vec::from_iter(loads.iter().copied());
+        vectors.extend(
+            stores.iter().filter(|store| overwritten(store.0).is_none()).map(|store| store.1),
+        );
+        vectors.sort_by_key(|site| matches!(site, Site::Ring(_)));
+        let vector = |site| {
+            Spot::Vector(vectors.iter().position(|&known| known == site).expect("listed above"))
+        };
 
-    fn gain_from_prefetching(&self, steps: usize, bytes: usize) -> bool {
-        match (steps, self.maps.first().or(self.late_stores.first())) {
-            // A solver's dozen vectors leave the second-level cache well before one does.
-            (2.., _) => bytes >= 256 << 10,
-            // The hardware keeps up with a lone loop's reads, but not with stores to main memory.
-            (_, Some(lone)) => {
-                bytes >= 2 << 20 && !lone.inputs[..lone.opcode.inputs()].contains(&lone.output)
-            }
-            (_, None) => false,
-        }
-    }
-
-    /// Replaces the steps with those of `program`.
-    pub fn lower(&mut self, program: &Program) {
-        self.maps.clear();
-        self.reductions.clear();
-        self.late_stores.clear();
-
-        // The instruction that leaves each slot's final value, and the step after which each load
-        // is no longer needed.
-        const TO_THE_END: u8 = u8::MAX;
-        let mut final_writer = [None; MAX_VALUES];
-        let mut load_needed_until = [0; MAX_VALUES];
-        for (index, instruction) in (0..).zip(&program.instructions) {
-            for &slot in &instruction.inputs[..instruction.opcode.inputs()] {
-                if final_writer[usize::from(slot)].is_none() {
-                    load_needed_until[usize::from(slot)] = index;
+        let (mut slots, mut views) = (Slots::default(), 0..);
+        let (mut spots, mut late) = (Vec::new(), Vec::new());
+        for (id, node) in (0..).zip(&shape.nodes) {
+            let mut inputs = node.inputs().to_vec();
+            inputs.sort_unstable();
+            inputs.dedup();
+            for input in inputs.into_iter().filter(|&input| last_uses[input as usize] == id) {
+                if let (Spot::Slot(slot) | Spot::View(_, slot), false) =
+                    (spots[input as usize], late.iter().any(|&(late, _)| late == input))
+                {
+                    slots.give_back(slot);
                 }
             }
-            final_writer[usize::from(instruction.output)] = Some(index);
-        }
-        let reduced =
-            program.reductions.iter().flat_map(|step| &step.inputs[..step.opcode.inputs()]);
-        for &slot in reduced.filter(|&&slot| final_writer[usize::from(slot)].is_none()) {
-            load_needed_until[usize::from(slot)] = TO_THE_END;
-        }
-
-        let places = &mut self.places;
-        places.clear();
-        places.extend((0..program.slots as u64).map(Place::Slot));
-        for ((slot, place), &address) in (0..).zip(&mut *places).zip(&program.loads) {
-            let copied = final_writer[usize::from(slot)].is_none()
-                && program.stores.iter().any(|store| store.slot == slot);
-            if copied && program.stores.iter().any(|store| store.address == address) {
-                // The vector is both copied and overwritten, so keep its old tile aside.
-                self.maps.push(copy(*place, Place::Vector(address)));
-            } else {
-                *place = Place::Vector(address);
-            }
-        }
-
-        for (index, &Instruction { opcode, output, inputs, coefficients }) in
-            (0..).zip(&program.instructions)
-        {
-            let is_free = |address| {
-                let load = program.loads.iter().position(|&load| load == address);
-                load.is_none_or(|slot| load_needed_until[slot] <= index)
-            };
-            let is_final = final_writer[usize::from(output)] == Some(index);
-            let store = program
-                .stores
-                .iter()
-                .find(|store| is_final && store.slot == output && is_free(store.address));
-            let inputs = inputs.map(|slot| places[usize::from(slot)]);
-            let place =
-                store.map_or(Place::Slot(output.into()), |store| Place::Vector(store.address));
-            places[usize::from(output)] = place;
-            self.maps.push(MapStep {
-                opcode,
-                output: place,
-                inputs,
-                coefficients,
-                prefetches: 0..0,
+            let mut own_stores =
+                stores.iter().filter(|store| store.0 == id).map(site_of_store).peekable();
+            let is_free = overwritten(id).is_none_or(|load| last_uses[load as usize] <= id);
+            spots.push(match node.operation {
+                Operation::Load => vector(loads[bound_at[id as usize] as usize]),
+                Operation::Shift(_) => {
+                    Spot::View(views.next().expect("it is endless"), slots.take())
+                }
+                _ => {
+                    own_stores.next_if(|_| is_free).map_or_else(|| Spot::Slot(slots.take()), vector)
+                }
             });
+            late.extend(own_stores.map(|site| (id, vector(site))));
         }
-        for step in &program.reductions {
-            let inputs = step.inputs.map(|slot| places[usize::from(slot)]);
-            self.reductions.push(ReduceStep { opcode: step.opcode, inputs, prefetches: 0..0 });
-        }
-        for store in &program.stores {
-            let (to, from) = (Place::Vector(store.address), places[usize::from(store.slot)]);
-            if to != from {
-                self.late_stores.push(copy(to, from));
+
+        let (first_slot, first_view) = (vectors.len() as u32, vectors.len() as u32 + slots.count());
+        let entry = |spot| match spot {
+            Spot::Vector(index) => index as Entry,
+            Spot::Slot(slot) => first_slot + slot,
+            Spot::View(view, _) => first_view + view,
+        };
+        let entry_of = |id: NodeId| entry(spots[id as usize]);
+        let map = |id: NodeId| {
+            let node = shape.node(id);
+            let mut inputs = std::array::from_fn(|index| {
+                node.inputs().get(index).map_or(0, |&input| entry_of(input))
+            });
+            if let Spot::View(_, slot) = spots[id as usize] {
+                inputs[1] = entry(Spot::Slot(slot));
             }
+            let first = pass.coefficients.get(bound_at[id as usize] as usize);
+            let first_coefficient = first.map_or(0, |&index| index as usize);
+            Step {
+                operation: node.operation,
+                output: entry_of(id),
+                inputs,
+                first_coefficient,
+                prefetches: 0..0,
+            }
+        };
+        let copy = |&(id, to): &(NodeId, Spot)| Step {
+            operation: Operation::COPY,
+            output: entry(to),
+            inputs: [entry_of(id), 0, 0, 0],
+            first_coefficient: 0,
+            prefetches: 0..0,
+        };
+        let folds = shape.reductions.iter().map(|reduction| Fold {
+            opcode: reduction.opcode,
+            inputs: std::array::from_fn(|index| {
+                reduction.inputs().get(index).map_or(0, |&id| entry_of(id))
+            }),
+            prefetches: 0..0,
+        });
+        let mut steps = Self {
+            domain: pass.domain,
+            is_written: vectors
+                .iter()
+                .map(|&site| stores.iter().any(|store| site_of_store(store) == site))
+                .collect(),
+            maps: (0..shape.nodes.len() as NodeId)
+                .filter(|&id| !shape.is_load(id))
+                .map(map)
+                .collect(),
+            folds: folds.collect(),
+            combines: shape.reductions.iter().map(|reduction| reduction.opcode.combine()).collect(),
+            late_stores: late.iter().map(copy).collect(),
+            slots: slots.count() as usize,
+            entries: (first_view + views.start) as usize,
+            vectors,
+        };
+        steps.deal_out_prefetches();
+        steps
+    }
+
+    /// The steps of a pass whose vectors are all in memory.
+    pub fn in_memory(pass: &Pass) -> Self {
+        let loads = Vec::from_iter(pass.loads.iter().copied().map(Site::Memory));
+        let stores = pass.shape.stores.iter().zip(&pass.stores);
+        Self::new(
+            pass,
+            &loads,
+            &Vec::from_iter(stores.map(|(store, &place)| (store.node, Site::Memory(place)))),
+        )
+    }
+
+    /// Whether it is one loop over vectors, which needs no tiles.
+    pub fn is_lone(&self) -> bool {
+        self.slots == 0 && self.maps.len() + self.folds.len() + self.late_stores.len() == 1
+    }
+
+    /// Whether prefetching pays for a thread that works on `bytes` of each vector.
+    pub fn gains_from_prefetching(&self, bytes: usize) -> bool {
+        match (self.is_lone(), self.maps.first()) {
+            // A solver's dozen vectors leave the second-level cache well before one does.
+            (false, _) => bytes >= 256 << 10,
+            // The hardware keeps up with a lone loop's reads, but not with stores to main memory.
+            (true, Some(lone)) => {
+                bytes >= 2 << 20 && !lone.inputs[..lone.operation.inputs()].contains(&lone.output)
+            }
+            (true, None) => false,
+        }
+    }
+
+    /// Deals the vectors in memory out to the loops, so that memory is asked for at an even pace.
+    fn deal_out_prefetches(&mut self) {
+        let vectors = self.vectors.iter().filter(|site| matches!(site, Site::Memory(_))).count();
+        let maps = self.maps.iter_mut().filter(|step| matches!(step.operation, Operation::Map(_)));
+        let parts: Vec<_> = (maps.map(|step| &mut step.prefetches))
+            .chain(self.folds.iter_mut().map(|fold| &mut fold.prefetches))
+            .chain(self.late_stores.iter_mut().map(|step| &mut step.prefetches))
+            .collect();
+        let loops = parts.len();
+        for (index, part) in parts.into_iter().enumerate() {
+            *part = index * vectors / loops..(index + 1) * vectors / loops;
         }
     }
 }

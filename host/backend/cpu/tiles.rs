@@ -1,205 +1,325 @@
-//! Runs steps over a range of a vector, one cache-sized tile at a time.
-//!
-//! A reduction's order is fixed by three nested divisions: *blocks* from the partitioning, *runs*
-//! within a block, and lanes within a run. Tiles and threads have no part in it.
+//! Runs steps over one thread's share of a vector, one cache-sized tile at a time.
 
-use std::cell::{Cell, RefCell};
+use std::mem::MaybeUninit;
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use warpvec_kernels::PACK_BYTES;
-use warpvec_kernels::program::{MAX_REDUCTIONS, MAX_VALUES};
+use warpvec_kernels::Element;
+use warpvec_kernels::interpreted::MAX_REDUCTIONS;
 
 use super::dispatch::Loops;
 use super::loops::{Carry, LANE_BYTES, Lanes};
+use super::order::{Division, pieces, to_and_fro};
+use super::patterns::{self, Window};
 use super::prefetch::Prefetch;
-use super::steps::{MapStep, Place, ReduceStep};
-use crate::partitioning::Blocks;
+use super::steps::{Site, Step, Steps};
+use super::wave::Wave;
+use crate::program::{Bindings, Operation};
 use crate::real::{Extent, Precision};
 
-/// The most that is summed in the element type: 64 terms a lane, which keeps `f32` near 1e-6.
-pub(super) const RUN_BYTES: usize = 64 * LANE_BYTES;
 /// Small enough that a dozen vectors' tiles stay in the first-level cache.
-const TILE_BYTES: usize = 8 * LANE_BYTES;
+pub(super) const TILE_BYTES: usize = 8 * LANE_BYTES;
 
 /// Going backwards, a thread takes its share in this many stretches, each of them forwards.
 const STRETCHES: usize = 8;
 
-/// The byte ranges of a launch's blocks.
-#[derive(Clone, Copy)]
-pub(super) struct BlockRanges {
-    pub count: usize,
-    block_bytes: usize,
-    total_bytes: usize,
+/// One thread's memory: its slots and rings, and the table of the current tile's addresses.
+#[derive(Debug, Default)]
+#[repr(align(128))]
+pub(super) struct Workspace {
+    pub memory: Vec<Lanes>,
+    pub table: Vec<u64>,
 }
 
-impl BlockRanges {
-    #[inline]
-    pub fn new(blocks: Blocks, extent: Extent) -> Self {
-        let (least, total_bytes) = (blocks.size as usize * PACK_BYTES, extent.bytes());
-        let block_bytes = least * total_bytes.div_ceil(least * blocks.most as usize).max(1);
-        Self { count: total_bytes.div_ceil(block_bytes), block_bytes, total_bytes }
-    }
-
-    #[inline]
-    pub fn bytes(self, blocks: Range<usize>) -> Range<usize> {
-        blocks.start * self.block_bytes..(blocks.end * self.block_bytes).min(self.total_bytes)
-    }
+/// What a thread needs of a workspace.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) struct Room {
+    pub bytes: usize,
+    pub entries: usize,
 }
 
-#[inline]
-pub(super) fn pieces(bytes: Range<usize>, size: usize) -> impl Iterator<Item = Range<usize>> {
-    let mut start = bytes.start;
-    std::iter::from_fn(move || {
-        let piece = start..bytes.end.min(start.saturating_add(size));
-        start = piece.end;
-        (!piece.is_empty()).then_some(piece)
-    })
-}
-
-/// Splits `range` into stretches of `size`, and visits them in the opposite order to this thread's
-/// last time. So a call starts among the elements that the one before left in the cache.
-#[inline]
-pub(super) fn to_and_fro(range: Range<usize>, size: usize, mut visit: impl FnMut(Range<usize>)) {
-    thread_local! {
-        static BACKWARDS: Cell<bool> = const { Cell::new(false) };
+impl Room {
+    pub fn for_steps(steps: &Steps) -> Self {
+        Self { bytes: steps.slots * TILE_BYTES, entries: steps.entries }
     }
-    BACKWARDS.set(!BACKWARDS.get());
-    if BACKWARDS.get() {
-        range
-            .clone()
-            .step_by(size)
-            .rev()
-            .for_each(|start| visit(start..range.end.min(start + size)));
-    } else {
-        visit(range);
+
+    /// The rings, then a tile for every entry: in a margin, stores to memory go to those.
+    pub fn for_wave(wave: &Wave, precision: Precision) -> Self {
+        let entries = wave.passes.iter().map(|pass| pass.0.entries).max().unwrap_or(0);
+        Self { bytes: ring_bytes(wave, precision) + entries * TILE_BYTES, entries }
+    }
+
+    pub fn max(self, other: Self) -> Self {
+        Self { bytes: self.bytes.max(other.bytes), entries: self.entries.max(other.entries) }
     }
 }
 
-/// One thread's slots, and its reductions' lanes.
-struct Workspace {
-    slots: Vec<Lanes>,
-    lanes: [Lanes; MAX_REDUCTIONS],
+fn ring_bytes(wave: &Wave, precision: Precision) -> usize {
+    wave.rings.last().map_or(0, |ring| ring.end) * precision.bytes()
 }
 
-impl Workspace {
-    fn new() -> Box<Self> {
-        let slots = vec![Lanes::UNSET; MAX_VALUES * TILE_BYTES / LANE_BYTES];
-        Box::new(Self { slots, lanes: [Lanes::UNSET; MAX_REDUCTIONS] })
-    }
-}
-
-thread_local! {
-    static WORKSPACE: RefCell<Box<Workspace>> = RefCell::new(Workspace::new());
-}
-
-/// What every thread of a launch shares.
-pub(super) struct Job<'a> {
-    pub loops: &'static Loops,
-    pub precision: Precision,
-    pub maps: &'a [MapStep],
-    pub reductions: &'a [ReduceStep],
-    pub late_stores: &'a [MapStep],
-    pub ranges: BlockRanges,
-    pub prefetched: &'a [u64],
-    /// The bits of each block's results, block by block.
-    pub partials: &'a [AtomicU64],
-}
-
-impl Job<'_> {
-    /// # Safety
-    /// The steps' vectors must be valid, and no other thread may use these blocks of them.
-    pub unsafe fn run(&self, blocks: Range<usize>) {
-        let stretch = (blocks.len() / STRETCHES).max(RUN_BYTES.div_ceil(self.ranges.block_bytes));
-        let run = |workspace: &mut Workspace| {
-            // SAFETY: the caller's duty.
-            to_and_fro(blocks.clone(), stretch, |blocks| unsafe { self.run_in(workspace, blocks) });
-        };
-        // A vector may be dropped while the thread's own storage is being destroyed.
-        WORKSPACE
-            .try_with(|workspace| run(&mut workspace.borrow_mut()))
-            .unwrap_or_else(|_| run(&mut Workspace::new()));
-    }
-
-    unsafe fn run_in(&self, workspace: &mut Workspace, blocks: Range<usize>) {
-        let &Self { loops, precision, maps, reductions, late_stores, prefetched, .. } = self;
-        let slots = workspace.slots.as_mut_ptr() as u64;
-        let is_lone = maps.len() + reductions.len() + late_stores.len() == 1;
-        let tile_bytes = if is_lone { usize::MAX } else { TILE_BYTES };
-        let tile_at = |bytes: &Range<usize>| Tile {
-            slots,
-            offset: bytes.start as u64,
-            len: precision.elements_in(bytes.len()),
-        };
-        let prefetch = |part: &Range<usize>, tile: Tile| Prefetch {
-            vectors: &prefetched[part.clone()],
-            offset: tile.offset,
-        };
-        let map = |steps: &[MapStep], tile: Tile| {
-            for &MapStep { opcode, output, inputs: [x, y], coefficients: [a, b], ref prefetches } in
-                steps
-            {
-                let map = loops.map(precision, opcode).tile;
-                let (z, x, y) = (tile.address(output), tile.address(x), tile.address(y));
-                // SAFETY: a tile lies inside the caller's blocks, or in this thread's slots. A
-                // lone step, whose tile is longer than a slot, names vectors only.
-                unsafe { map(tile.len, z, x, y, a, b, &prefetch(prefetches, tile)) };
-            }
-        };
-        if reductions.is_empty() {
-            for bytes in pieces(self.ranges.bytes(blocks), tile_bytes) {
-                map(maps, tile_at(&bytes));
-                map(late_stores, tile_at(&bytes));
-            }
-            return;
-        }
-        for block in blocks {
-            let mut totals = [0.0; MAX_REDUCTIONS];
-            for (total, step) in totals.iter_mut().zip(reductions) {
-                *total = step.opcode.combine().identity();
-            }
-            for run in pieces(self.ranges.bytes(block..block + 1), RUN_BYTES) {
-                for bytes in pieces(run.clone(), tile_bytes) {
-                    let (tile, first, last) =
-                        (tile_at(&bytes), bytes.start == run.start, bytes.end == run.end);
-                    map(maps, tile);
-                    for ((step, lanes), total) in
-                        reductions.iter().zip(&mut workspace.lanes).zip(&mut totals)
-                    {
-                        let [x, y, z] = step.inputs.map(|place| tile.address(place));
-                        let prefetch = prefetch(&step.prefetches, tile);
-                        let carry = &mut Carry { lanes, first, last, prefetch };
-                        let fold = loops.fold(precision, step.opcode).tile;
-                        // SAFETY: as for the maps.
-                        let result = unsafe { fold(tile.len, x, y, z, carry) };
-                        if last {
-                            *total = step.opcode.combine().apply(*total, result);
-                        }
-                    }
-                    map(late_stores, tile);
-                }
-            }
-            let partials = &self.partials[block * reductions.len()..][..reductions.len()];
-            for (partial, total) in partials.iter().zip(totals) {
-                partial.store(total.to_bits(), Relaxed);
-            }
-        }
-    }
-}
-
+/// Consecutive elements of the vectors.
 #[derive(Clone, Copy)]
 struct Tile {
-    slots: u64,
-    offset: u64,
+    index: usize,
     len: usize,
+    /// In a wave, the place of the first element on a line that goes on where the grid wraps round.
+    position: usize,
 }
 
-impl Tile {
+/// One thread at work on one program. Its methods are safe if the workspace has the [`Room`] that
+/// they need, the bindings' vectors are valid, and no other thread writes what they use.
+pub(super) struct Sweeper<'a> {
+    loops: &'static Loops,
+    bindings: &'a Bindings,
+    extent: Extent,
+    prefetches: bool,
+    rings: &'a [Range<usize>],
+    memory: u64,
+    table: &'a mut [u64],
+}
+
+impl<'a> Sweeper<'a> {
+    pub fn new(
+        bindings: &'a Bindings,
+        extent: Extent,
+        prefetches: bool,
+        workspace: &'a mut Workspace,
+    ) -> Self {
+        let (memory, table) = (workspace.memory.as_mut_ptr() as u64, &mut workspace.table[..]);
+        Self { loops: Loops::best(), bindings, extent, prefetches, rings: &[], memory, table }
+    }
+
+    /// Runs `steps` over `blocks`, and leaves the bits of each block's results in `partials`.
+    pub unsafe fn run_blocks(
+        &mut self,
+        steps: &Steps,
+        division: Division,
+        blocks: Range<usize>,
+        partials: &[AtomicU64],
+    ) {
+        self.point_at_slots(steps, self.memory);
+        let tile_len = if steps.is_lone() { usize::MAX } else { self.tile_len() };
+        let stretch = (blocks.len() / STRETCHES).max(division.blocks_in_a_run());
+        let mut lanes = [const { MaybeUninit::<Lanes>::uninit() }; MAX_REDUCTIONS];
+        to_and_fro(blocks, stretch, |blocks| {
+            if steps.folds.is_empty() {
+                for range in pieces(division.elements(blocks), tile_len) {
+                    let tile = self.point_at(steps, range, 0, None);
+                    // SAFETY: the caller's duty.
+                    unsafe {
+                        self.run_maps(steps, steps.maps.iter().chain(&steps.late_stores), tile)
+                    };
+                }
+                return;
+            }
+            for block in blocks {
+                let totals = division.fold_block::<MAX_REDUCTIONS>(
+                    block,
+                    &steps.combines,
+                    |run, results| {
+                        for range in pieces(run.clone(), tile_len) {
+                            let (first, last) = (range.start == run.start, range.end == run.end);
+                            let tile = self.point_at(steps, range, 0, None);
+                            // SAFETY: the caller's duty.
+                            unsafe {
+                                self.run_maps(steps, steps.maps.iter(), tile);
+                                for ((fold, lanes), result) in
+                                    steps.folds.iter().zip(&mut lanes).zip(&mut *results)
+                                {
+                                    let [x, y, z] =
+                                        fold.inputs.map(|entry| self.table[entry as usize]);
+                                    let carry = &mut Carry {
+                                        lanes,
+                                        first,
+                                        last,
+                                        prefetch: self.prefetch(&fold.prefetches),
+                                    };
+                                    *result =
+                                        (self.loops.fold(self.extent.precision, fold.opcode).tile)(
+                                            tile.len, x, y, z, carry,
+                                        );
+                                }
+                                self.run_maps(steps, steps.late_stores.iter(), tile);
+                            }
+                        }
+                    },
+                );
+                for (partial, total) in
+                    partials[block * steps.folds.len()..][..steps.folds.len()].iter().zip(totals)
+                {
+                    partial.store(total.to_bits(), Relaxed);
+                }
+            }
+        });
+    }
+
+    /// Runs a wave that stores the elements `share`, which start on a tile.
+    pub unsafe fn run_wave(&mut self, wave: &'a Wave, share: Range<usize>) {
+        self.rings = &wave.rings;
+        let (len, tile_len) = (self.extent.len, self.tile_len());
+        let tiles = self.memory + ring_bytes(wave, self.extent.precision) as u64;
+        // The position of element 0, which keeps all positions positive.
+        let origin = 2 * wave.margin();
+        let share = origin + share.start..origin + share.end;
+        for front in (share.start - origin..share.end).step_by(wave.stride) {
+            for (steps, margin) in &wave.passes {
+                self.point_at_slots(steps, tiles + (steps.vectors.len() * TILE_BYTES) as u64);
+                let mut position = (front + margin).max(share.start - margin);
+                let end = (front + wave.stride).min(share.end) + margin;
+                while position < end {
+                    let index = (position + origin.next_multiple_of(len) - origin) % len;
+                    let share_end = if position < share.end { share.end } else { end };
+                    let stop = (position + 1)
+                        .next_multiple_of(tile_len)
+                        .min(position + len - index)
+                        .min(share_end)
+                        .min(end);
+                    let discards = (!share.contains(&position)).then_some(tiles);
+                    let tile =
+                        self.point_at(steps, index..index + (stop - position), position, discards);
+                    // SAFETY: the caller's duty.
+                    unsafe {
+                        self.run_maps(steps, steps.maps.iter().chain(&steps.late_stores), tile)
+                    };
+                    position = stop;
+                }
+            }
+        }
+    }
+
+    fn tile_len(&self) -> usize {
+        self.extent.precision.elements_in(TILE_BYTES)
+    }
+
+    fn point_at_slots(&mut self, steps: &Steps, first: u64) {
+        for (slot, entry) in self.table[steps.vectors.len()..][..steps.slots].iter_mut().enumerate()
+        {
+            *entry = first + (slot * TILE_BYTES) as u64;
+        }
+    }
+
+    /// Points the vectors' entries at a tile. With `discards`, stores to memory go to tiles from there on.
     #[inline]
-    fn address(self, place: Place) -> u64 {
-        match place {
-            Place::Vector(address) => address + self.offset,
-            Place::Slot(slot) => self.slots + slot * TILE_BYTES as u64,
+    fn point_at(
+        &mut self,
+        steps: &Steps,
+        range: Range<usize>,
+        position: usize,
+        discards: Option<u64>,
+    ) -> Tile {
+        let tile = Tile { index: range.start, len: range.len(), position };
+        for (entry, &site) in steps.vectors.iter().enumerate() {
+            self.table[entry] = match (site, discards) {
+                (Site::Memory(_), Some(tiles)) if steps.is_written[entry] => {
+                    tiles + (entry * TILE_BYTES) as u64
+                }
+                _ => {
+                    let window = self.window(site, tile);
+                    window.address + (window.first * self.extent.precision.bytes()) as u64
+                }
+            };
+        }
+        tile
+    }
+
+    #[inline]
+    fn window(&self, site: Site, tile: Tile) -> Window {
+        match site {
+            Site::Memory(place) => Window {
+                address: self.bindings.address(place),
+                len: self.extent.len,
+                first: tile.index,
+            },
+            Site::Ring(ring) => {
+                let ring = &self.rings[ring as usize];
+                let address = self.memory + (ring.start * self.extent.precision.bytes()) as u64;
+                Window { address, len: ring.len(), first: tile.position % ring.len() }
+            }
+        }
+    }
+
+    #[inline]
+    fn prefetch(&self, vectors: &Range<usize>) -> Prefetch<'_> {
+        if self.prefetches {
+            Prefetch { vectors: &self.table[vectors.clone()], offset: 0 }
+        } else {
+            Prefetch::NOTHING
+        }
+    }
+
+    #[inline]
+    unsafe fn run_maps<'s>(
+        &mut self,
+        steps: &Steps,
+        maps: impl Iterator<Item = &'s Step>,
+        tile: Tile,
+    ) {
+        for step in maps {
+            let coefficient = |index| {
+                self.bindings
+                    .coefficients
+                    .get(step.first_coefficient + index)
+                    .copied()
+                    .unwrap_or(0.0)
+            };
+            let (a, b) = (coefficient(0), coefficient(1));
+            // SAFETY: a tile lies inside the vectors, or in this thread's workspace. A lone step,
+            // whose tile is longer than a slot, names vectors only.
+            unsafe {
+                match (step.operation, self.extent.precision) {
+                    (Operation::Map(opcode), precision) => {
+                        let [z, x, y, w] =
+                            [step.output, step.inputs[0], step.inputs[1], step.inputs[2]]
+                                .map(|entry| self.table[entry as usize]);
+                        self.loops.map(precision, opcode)(
+                            tile.len,
+                            z,
+                            x,
+                            y,
+                            w,
+                            a,
+                            b,
+                            &self.prefetch(&step.prefetches),
+                        );
+                    }
+                    (_, Precision::Single) => self.run_pattern::<f32>(steps, step, a, tile),
+                    (_, Precision::Double) => self.run_pattern::<f64>(steps, step, a, tile),
+                }
+            }
+        }
+    }
+
+    unsafe fn run_pattern<T: Element>(
+        &mut self,
+        steps: &Steps,
+        step: &Step,
+        coefficient: f64,
+        tile: Tile,
+    ) {
+        let (range, output) = (tile.index..tile.index + tile.len, self.table[step.output as usize]);
+        let site = |input: usize| steps.vectors[step.inputs[input] as usize];
+        let whole = |input| self.window(site(input), tile).address;
+        // SAFETY: the caller's duty. What a pattern reads is a vector that the pass does not write,
+        // and a ring holds all that its readers can reach.
+        unsafe {
+            match step.operation {
+                Operation::Index => patterns::positions::<T>(range, output, None),
+                Operation::Coordinate(axis) => patterns::positions::<T>(range, output, Some(axis)),
+                Operation::Gather => patterns::gather::<T>(range, output, [0, 1].map(whole)),
+                Operation::Multiply => self.loops.multiply(self.extent.precision)(
+                    range,
+                    output,
+                    [0, 1, 2, 3].map(whole),
+                ),
+                Operation::Shift(shift) => {
+                    let (slot, source) =
+                        (self.table[step.inputs[1] as usize], self.window(site(0), tile));
+                    self.table[step.output as usize] =
+                        patterns::shift::<T>(range, slot, (shift, coefficient), source);
+                }
+                Operation::Load | Operation::Map(_) => unreachable!("neither is a pattern's step"),
+            }
         }
     }
 }

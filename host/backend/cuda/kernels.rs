@@ -22,12 +22,23 @@ pub(super) enum KernelId {
     ShortProgram,
     LongProgram,
     Invert,
+    Pattern(Pattern),
     Stream(elementwise::Opcode),
     Reduce(reduction::Opcode),
 }
 
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Pattern {
+    Index,
+    Coordinate,
+    Shifted,
+    Gathered,
+    Multiplied,
+}
+
 impl KernelId {
-    const COUNT: usize = 3 + elementwise::Opcode::COUNT + reduction::Opcode::COUNT;
+    const FIRST_STREAM: usize = 4 + Pattern::Multiplied as usize;
+    const COUNT: usize = Self::FIRST_STREAM + elementwise::Opcode::COUNT + reduction::Opcode::COUNT;
 
     #[inline]
     fn index(self) -> usize {
@@ -35,17 +46,21 @@ impl KernelId {
             Self::ShortProgram => 0,
             Self::LongProgram => 1,
             Self::Invert => 2,
-            Self::Stream(opcode) => 3 + opcode as usize,
-            Self::Reduce(opcode) => 3 + elementwise::Opcode::COUNT + opcode as usize,
+            Self::Pattern(pattern) => 3 + pattern as usize,
+            Self::Stream(opcode) => Self::FIRST_STREAM + opcode as usize,
+            Self::Reduce(opcode) => {
+                Self::FIRST_STREAM + elementwise::Opcode::COUNT + opcode as usize
+            }
         }
     }
 
     fn name(self, precision: Precision) -> String {
-        let float = format!("f{}", 8 * precision.bytes());
+        let float = precision.name();
         match self {
             Self::ShortProgram => format!("program_short_{float}"),
             Self::LongProgram => format!("program_long_{float}"),
             Self::Invert => format!("invert_Zeros_{float}"),
+            Self::Pattern(pattern) => format!("pattern_{pattern:?}_{float}"),
             Self::Stream(opcode) => format!("stream_{opcode:?}_{float}"),
             Self::Reduce(opcode) => format!("reduce_{opcode:?}_{float}"),
         }

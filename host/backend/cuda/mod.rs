@@ -1,8 +1,11 @@
 //! The CUDA back end.
 
+mod compiled;
 mod device;
 mod function;
-mod fused;
+mod gpu;
+mod interpreted;
+mod interpreter;
 mod kernels;
 mod launch;
 mod memory;
@@ -15,14 +18,16 @@ use cudarc::driver::sys::CUresult;
 pub(crate) use device::device_count;
 pub use device::{DeviceInfo, devices};
 pub(crate) use function::Function;
-pub(crate) use fused::max_reductions;
-pub(crate) use launch::Gpu;
+pub use gpu::Compiling;
+pub(crate) use gpu::Gpu;
+pub(super) use gpu::Partitioning;
+pub(super) use interpreter::max_reductions;
 pub(crate) use memory::GpuMemory;
 pub(crate) use module::LoadedModule;
 pub(crate) use scratch::GpuScratch;
 pub(crate) use stream::Stream;
 
-use crate::partitioning::Blocks;
+use crate::program::Blocks;
 use crate::{Error, Result};
 
 /// The threads that a multiprocessor holds at 64 registers each.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use cudarc::driver::sys::{self, CUjit_option as Jit, CUresult};
 
-use super::{Function, Stream, describe, device::driver_version};
+use super::{Action, Function, Stream, describe, device::driver_version};
 use crate::{Error, Result};
 
 /// With more, a block of 1024 threads could not launch, and every legal partitioning must.
@@ -65,6 +65,16 @@ impl LoadedModule {
         }
     }
 
+    /// Loads what [`compile`] has made for the stream's device.
+    pub(super) fn from_machine_code(stream: &Stream, code: &MachineCode) -> Result<Self> {
+        let mut handle = std::ptr::null_mut();
+        // SAFETY: the image is one that the driver made.
+        stream.call("load a compiled program", || unsafe {
+            sys::cuModuleLoadData(&mut handle, code.0.as_ptr().cast())
+        })?;
+        Ok(Self { handle, stream: stream.clone() })
+    }
+
     pub(crate) fn function(self: &Arc<Self>, name: &str) -> Result<Function> {
         let missing = || Error::NoSuchKernel { name: name.to_owned() };
         let symbol = CString::new(name).map_err(|_| missing())?;
@@ -79,6 +89,39 @@ impl LoadedModule {
             }
             found => found.map(|()| Function::new(self.clone(), function)),
         }
+    }
+}
+
+/// A module that has been compiled and not yet loaded.
+#[derive(Debug)]
+pub(super) struct MachineCode(Box<[u8]>);
+
+/// Compiles PTX for the stream's device. It leaves the stream alone, so any thread may call it.
+pub(super) fn compile(stream: &Stream, ptx: String) -> Result<MachineCode> {
+    let mut text = ptx.into_bytes();
+    text.push(0);
+    let (_bound, none) = (stream.bind_without_stream()?, std::ptr::null_mut());
+    let (mut link, mut image, mut size) = (std::ptr::null_mut(), std::ptr::null_mut(), 0);
+    // SAFETY: the text ends in NUL, and the image lasts until the link is destroyed.
+    unsafe {
+        sys::cuLinkCreate_v2(0, none, std::ptr::null_mut(), &mut link)
+            .result()
+            .action("start its compiler")?;
+        let (kind, name) = (sys::CUjitInputType::CU_JIT_INPUT_PTX, c"program".as_ptr());
+        let code = sys::cuLinkAddData_v2(
+            link,
+            kind,
+            text.as_mut_ptr().cast(),
+            text.len(),
+            name,
+            0,
+            none,
+            std::ptr::null_mut(),
+        )
+        .result()
+        .and_then(|()| sys::cuLinkComplete(link, &mut image, &mut size).result())
+        .map(|()| MachineCode(std::slice::from_raw_parts(image.cast::<u8>(), size).into()));
+        sys::cuLinkDestroy(link).result().and(code).action("compile a program")
     }
 }
 

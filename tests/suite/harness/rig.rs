@@ -44,6 +44,10 @@ impl Backend {
             }
         };
         ctx.set_queueing(setup.queueing)?;
+        ctx.set_compiling(setup.compiling);
+        if setup.is_starved {
+            ctx.set_spare_memory_limit(0);
+        }
         if let Some((size, most)) = setup.blocks {
             ctx.set_stream_partitioning(StreamPartitioning::grid_stride(size, most)?);
             ctx.set_reduce_partitioning(ReducePartitioning::new(&ctx, size, most)?)?;

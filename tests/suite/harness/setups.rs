@@ -1,6 +1,6 @@
 //! The settings that a case is repeated under.
 
-use warpvec::{MemoryKind, Queueing};
+use warpvec::{Compiling, MemoryKind, Queueing};
 
 use super::Backend;
 
@@ -12,11 +12,17 @@ pub struct Setup {
     pub queueing: Queueing,
     pub kind: MemoryKind,
     pub threads: Option<usize>,
+    pub compiling: Compiling,
+    /// Whether no vector may move to spare memory.
+    pub is_starved: bool,
 }
 
 impl Setup {
     pub fn applies_to(&self, backend: Backend) -> bool {
-        backend == Backend::Cpu || self.threads.is_none()
+        match backend {
+            Backend::Cpu => self.compiling == DEFAULT.compiling,
+            Backend::Cuda => self.threads.is_none(),
+        }
     }
 }
 
@@ -26,6 +32,8 @@ pub const DEFAULT: Setup = Setup {
     queueing: Queueing::Auto,
     kind: MemoryKind::Device,
     threads: None,
+    compiling: Compiling::InBackground,
+    is_starved: false,
 };
 pub const UNQUEUED: Setup = Setup { name: "unqueued", queueing: Queueing::Off, ..DEFAULT };
 pub const QUEUED: Setup = Setup { name: "queued", queueing: Queueing::Always, ..DEFAULT };
@@ -40,8 +48,13 @@ const PINNED: Setup = Setup { name: "pinned", kind: MemoryKind::Pinned, ..DEFAUL
 const MANAGED: Setup = Setup { name: "managed", kind: MemoryKind::Managed, ..DEFAULT };
 
 const ONE_THREAD: Setup = Setup { name: "one_thread", threads: Some(1), ..DEFAULT };
-const THREE_THREADS: Setup = Setup { name: "three_threads", threads: Some(3), ..DEFAULT };
+pub const THREE_THREADS: Setup = Setup { name: "three_threads", threads: Some(3), ..DEFAULT };
 
+pub const COMPILED: Setup = Setup { name: "compiled", compiling: Compiling::AtOnce, ..QUEUED };
+const STARVED: Setup = Setup { name: "starved", is_starved: true, ..QUEUED };
+
+/// The ways in which a long program can come to be run.
+pub const EXECUTIONS: &[Setup] = &[DEFAULT, QUEUED, STARVED, COMPILED, THREE_THREADS];
 pub const QUEUEINGS: &[Setup] = &[DEFAULT, UNQUEUED, QUEUED];
 pub const PARTITIONINGS: &[Setup] = &[DEFAULT, ONE_WARP, ODD_BLOCKS, BIG_BLOCKS, WIDE_GRID];
 pub const KINDS: &[Setup] = &[DEFAULT, QUEUED, PINNED, MANAGED];
@@ -57,4 +70,5 @@ pub const ALL: &[Setup] = &[
     MANAGED,
     ONE_THREAD,
     THREE_THREADS,
+    COMPILED,
 ];

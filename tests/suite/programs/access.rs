@@ -1,6 +1,6 @@
 //! The steps that reach a vector's memory from outside the queue.
 
-use warpvec::{Access, Location, NVectorRef, Queueing, Real};
+use warpvec::{Access, Compiling, Location, NVectorRef, Queueing, Real};
 
 use super::world::{Loan, Part, World};
 use crate::harness::Outcome;
@@ -173,7 +173,11 @@ pub fn housekeeping<T: Real>(world: &mut World<T>) -> Outcome {
     let queueing = world.choose(&[Queueing::Auto, Queueing::Always, Queueing::Off]);
     let chore = world.choose(&["flush", "synchronize", "set_queueing", "trim"]);
     world.note(format!("{chore} ({queueing:?})"));
+    let compiling = world.choose(&[Compiling::AtOnce, Compiling::InBackground, Compiling::Off]);
     for machine in world.machines {
+        if machine.switches_compiling {
+            machine.ctx.set_compiling(compiling);
+        }
         match chore {
             "synchronize" => machine.ctx.synchronize()?,
             "set_queueing" if machine.queueing == Queueing::Auto => {

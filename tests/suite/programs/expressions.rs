@@ -1,10 +1,12 @@
 //! The steps that use operators.
 
-use warpvec::{Expr, IntoExpr, NVectorViewMut, Real};
+use warpvec::{Expr, Grid, IntoExpr, NVectorViewMut, Real};
 
 use super::lifetimes::slot_of;
 use super::world::{Part, World};
 use crate::harness::Outcome;
+use crate::support::functions::Function;
+use crate::support::{assert_same, grids};
 
 #[derive(Clone, Copy, Debug)]
 enum Operator {
@@ -33,23 +35,40 @@ enum Tree<T> {
     Vector(usize),
     Number(T),
     Negated(Box<Self>),
-    Absolute(Box<Self>),
+    Function(Function, Box<Self>),
+    /// Along an axis, by so many cells.
+    Shifted(Grid, usize, isize, Box<Self>),
+    Coordinate(Grid, usize),
+    /// The first where it is less than the second, and else the third.
+    Chosen(Box<[Self; 3]>),
     Joined(Operator, Box<[Self; 2]>),
 }
 
 const OPERANDS: usize = 4;
 
 impl<T: Real> Tree<T> {
-    fn random(world: &mut World<T>, depth: u8) -> Self {
-        match world.rng.u8(..if depth == 0 { 4 } else { 16 }) {
-            0 => Self::Number(world.any_coefficient()),
-            1..4 => Self::Vector(world.rng.usize(..OPERANDS)),
-            4 => Self::Negated(Self::random(world, depth - 1).into()),
-            5 => Self::Absolute(Self::random(world, depth - 1).into()),
-            _ => Self::Joined(
-                world.choose(&OPERATORS),
-                [(); 2].map(|()| Self::random(world, depth - 1)).into(),
-            ),
+    fn random(world: &mut World<T>, grid: Option<Grid>, depth: u8) -> Self {
+        let axis = grid.map_or(0, |grid| world.rng.usize(..grid.shape().len()));
+        let (function, by) = (world.choose(Function::ALL), world.choose(&[-1, 1, -1, 1, 2, -5]));
+        let roll = world.rng.u8(..if depth == 0 {
+            4
+        } else if grid.is_none() {
+            16
+        } else {
+            26
+        });
+        let mut below = || Self::random(world, grid, depth - 1);
+        match (roll, grid) {
+            (0, _) => Self::Number(world.any_coefficient()),
+            (1..4, _) => Self::Vector(world.rng.usize(..OPERANDS)),
+            (4, _) => Self::Negated(below().into()),
+            (5, _) => {
+                Self::Function(function, Self::Function(Function::Abs, below().into()).into())
+            }
+            (6, _) => Self::Chosen([below(), below(), below()].into()),
+            (16, Some(grid)) => Self::Coordinate(grid, axis),
+            (17.., Some(grid)) => Self::Shifted(grid, axis, by, below().into()),
+            _ => Self::Joined(OPERATORS[usize::from(roll) % 4], [below(), below()].into()),
         }
     }
 
@@ -58,7 +77,19 @@ impl<T: Real> Tree<T> {
             Self::Vector(index) => operands[*index].to_vec(),
             Self::Number(number) => vec![*number; operands[0].len()],
             Self::Negated(tree) => tree.model(operands).into_iter().map(T::neg).collect(),
-            Self::Absolute(tree) => tree.model(operands).into_iter().map(T::abs).collect(),
+            Self::Function(function, tree) => {
+                tree.model(operands).into_iter().map(|x| function.definition(x)).collect()
+            }
+            Self::Shifted(grid, axis, by, tree) => {
+                grids::shift(grid, &tree.model(operands), *axis, *by)
+            }
+            Self::Coordinate(grid, axis) => (0..grid.len())
+                .map(|index| T::narrow(grids::coordinate(grid, *axis, index) as f64))
+                .collect(),
+            Self::Chosen(trees) => {
+                let [a, b, c] = trees.each_ref().map(|tree| tree.model(operands));
+                (0..a.len()).map(|i| if a[i] < b[i] { a[i] } else { c[i] }).collect()
+            }
             Self::Joined(operator, sides) => {
                 let pairs = sides[0].model(operands).into_iter().zip(sides[1].model(operands));
                 pairs.map(|(left, right)| operate!(operator, left, right)).collect()
@@ -71,7 +102,15 @@ impl<T: Real> Tree<T> {
             Self::Vector(index) => (&operands[*index]).into_expr(),
             Self::Number(number) => number.into_expr(),
             Self::Negated(tree) => -tree.expression(operands),
-            Self::Absolute(tree) => tree.expression(operands).abs(),
+            Self::Function(function, tree) => function.call(tree.expression(operands)),
+            Self::Shifted(grid, axis, by, tree) => {
+                grid.shift(tree.expression(operands), *axis, *by)
+            }
+            Self::Coordinate(grid, axis) => grid.coordinate(*axis),
+            Self::Chosen(trees) => {
+                let [a, b, c] = trees.each_ref().map(|tree| tree.expression(operands));
+                a.clone().less(b).select(a, c)
+            }
             Self::Joined(operator, sides) => {
                 operate!(operator, sides[0].expression(operands), sides[1].expression(operands))
             }
@@ -84,7 +123,8 @@ fn random_update<T: Real>(world: &mut World<T>) -> ([Part; OPERANDS], Tree<T>, V
     let first = world.any_part();
     let parts = std::array::from_fn(|i| if i == 0 { first } else { world.partner(&[first]) });
     let depth = world.rng.u8(..5);
-    let sides = [Tree::Vector(0), Tree::random(world, depth)];
+    let grid = (first.len > 0 && world.rng.bool()).then(|| world.grid_of(first.len));
+    let sides = [Tree::Vector(0), Tree::random(world, grid, depth)];
     let tree = Tree::Joined(world.choose(&OPERATORS), sides.into());
     let result = tree.model(&parts.map(|part| world.model(part)));
     (parts, tree, result)
@@ -124,4 +164,16 @@ pub fn evaluate<T: Real>(world: &mut World<T>) -> Outcome {
         world.slots[index] = slot_of(vectors, result);
     }
     Ok(())
+}
+
+/// An expression's reduction has the bits of that of a vector with its elements.
+pub fn reduce<T: Real>(world: &mut World<T>) -> Outcome {
+    let (parts, tree, result) = random_update(world);
+    world.note(format!("sum {tree:?} of {parts:?}"));
+    let call = |on: usize| {
+        let expected = warpvec::NVector::from_slice(&world.machines[on].ctx, &result)?.sum()?;
+        assert_same(&[tree.expression(&world.views(on, &parts)).sum()?], &[expected], on);
+        Ok(())
+    };
+    world.on_each(call).map(drop)
 }

@@ -5,15 +5,16 @@ mod access;
 mod arithmetic;
 mod expressions;
 mod lifetimes;
+mod patterns;
 mod world;
 
 use std::ops::Range;
 
 use fastrand::Rng;
-use warpvec::{Context, Queueing, Real};
+use warpvec::{Compiling, Context, Queueing, Real};
 use world::World;
 
-use crate::harness::{Outcome, Rig, Suite, setups};
+use crate::harness::{Backend, Outcome, Rig, Suite, setups};
 
 /// The size of a random program.
 #[derive(Clone, Copy, Debug)]
@@ -47,6 +48,35 @@ pub fn register(suite: &mut Suite) {
     let mut group = suite.group("programs").with(&setups::PARTITIONINGS[1..]);
     group.case("crowded", |rig| on_every_queueing(rig, CROWDED, 1000..1003));
     group.case("tiled", |rig| on_every_queueing(rig, TILED, 1000..1006));
+    // The driver takes tens of milliseconds for each shape, so these are few and short.
+    let mut group =
+        suite.group("programs::compiled").only(Backend::Cuda).with(setups::PARTITIONINGS);
+    for (name, shape) in
+        [("tangled", TANGLED), ("crowded", CROWDED), ("tiled", TILED), ("long", LONG)]
+    {
+        for seed in 2000..2003 {
+            group.case(&format!("{name}_with_seed_{seed}"), move |rig| {
+                compiled(rig, Shape { steps: shape.steps / 2, ..shape }, seed)
+            });
+        }
+    }
+}
+
+/// Compiled beside interpreted, and switching from one to the other.
+fn compiled(rig: &Rig, shape: Shape, seed: u64) -> Outcome {
+    let machines = [Queueing::Off, Queueing::Always, Queueing::Auto]
+        .map(|queueing| Machine::new(rig, queueing));
+    let mut machines = machines.into_iter().collect::<Outcome<Vec<_>>>()?;
+    machines[0].ctx.set_compiling(Compiling::Off);
+    machines[1..].iter().for_each(|machine| machine.ctx.set_compiling(Compiling::AtOnce));
+    machines[2].switches_compiling = true;
+    run(
+        &machines,
+        shape,
+        seed + rig.setup.blocks.map_or(0, |(size, most)| u64::from(size + most)),
+    )?;
+    machines.iter().for_each(Machine::assert_empty);
+    Ok(())
 }
 
 fn on_every_queueing(rig: &Rig, shape: Shape, mut seeds: Range<u64>) -> Outcome {
@@ -60,16 +90,20 @@ fn on_every_queueing(rig: &Rig, shape: Shape, mut seeds: Range<u64>) -> Outcome 
 pub struct Machine {
     pub ctx: Context,
     pub queueing: Queueing,
+    /// Whether a program may turn its compiling on and off.
+    pub switches_compiling: bool,
 }
 
 impl Machine {
     pub fn new(rig: &Rig, queueing: Queueing) -> Outcome<Self> {
-        Ok(Self { ctx: rig.sibling(queueing)?, queueing })
+        Ok(Self { ctx: rig.sibling(queueing)?, queueing, switches_compiling: false })
     }
 
     pub fn for_every_queueing(rig: &Rig) -> Outcome<Vec<Self>> {
+        let starved = Self::new(rig, Queueing::Always)?;
+        starved.ctx.set_spare_memory_limit(0);
         let choices = [Queueing::Off, Queueing::Always, Queueing::Auto];
-        choices.into_iter().map(|queueing| Self::new(rig, queueing)).collect()
+        choices.into_iter().map(|queueing| Self::new(rig, queueing)).chain([Ok(starved)]).collect()
     }
 
     pub fn assert_empty(&self) {
@@ -80,7 +114,7 @@ impl Machine {
 type Step<T> = fn(&mut World<'_, T>) -> Outcome;
 
 /// The kinds of step that hold no other.
-const PLAIN_STEPS: usize = 19;
+const PLAIN_STEPS: usize = 22;
 
 /// Each kind of step, and its usual weight.
 fn steps<T: Real>() -> [(Step<T>, u32); PLAIN_STEPS + 1] {
@@ -94,6 +128,9 @@ fn steps<T: Real>() -> [(Step<T>, u32); PLAIN_STEPS + 1] {
         (arithmetic::list_of_reductions, 1),
         (expressions::assign, 4),
         (expressions::evaluate, 2),
+        (expressions::reduce, 1),
+        (patterns::gather_or_multiply, 2),
+        (patterns::species, 3),
         (lifetimes::replace, 3),
         (lifetimes::clone, 2),
         (lifetimes::resize_or_swap, 1),

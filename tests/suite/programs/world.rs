@@ -5,12 +5,12 @@ use std::fmt;
 use std::ops::Range;
 
 use fastrand::Rng;
-use warpvec::{Access, Location, MemoryKind, NVector, NVectorViewMut, Real};
+use warpvec::{Access, Grid, Location, MemoryKind, NVector, NVectorViewMut, Real};
 
 use super::{Machine, Shape, lifetimes};
 use crate::harness::Outcome;
-use crate::support::assert_holds;
 use crate::support::data::{number, numbers};
+use crate::support::{assert_holds, grids};
 
 /// How many of its last steps a failed program prints.
 const STEPS_SHOWN: usize = 40;
@@ -138,6 +138,14 @@ impl<'a, T: Real> World<'a, T> {
     pub fn any_len(&mut self) -> usize {
         let len = self.lengths[self.rng.usize(..2)];
         if self.has_views { len + self.choose(&[0, 0, 0, 1, 2, len]) } else { len }
+    }
+
+    /// Mostly the program's one grid of that length, so that shifts make chains.
+    pub fn grid_of(&mut self, len: usize) -> Grid {
+        let mut rng =
+            if self.rng.u8(..5) == 0 { self.rng.fork() } else { Rng::with_seed(self.seed) };
+        let shape = grids::any_shape(&mut rng, len);
+        grids::any_grid(&mut rng, &shape)
     }
 
     pub fn any_kind(&mut self, len: usize) -> MemoryKind {

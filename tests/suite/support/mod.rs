@@ -1,11 +1,14 @@
 //! Data, references and comparisons that the cases share.
 
 pub mod data;
+pub mod functions;
+pub mod grids;
 pub mod maps;
 pub mod padded;
 pub mod pointers;
 pub mod ptx;
 pub mod reductions;
+pub mod sparse;
 
 use std::fmt::Debug;
 

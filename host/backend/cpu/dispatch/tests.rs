@@ -27,7 +27,7 @@ fn bits<T: Real>(value: T) -> u64 {
     if value.is_nan() { u64::MAX } else { value.widen().to_bits() }
 }
 
-struct Apply<T>([T; 2], [T; 2]);
+struct Apply<T>([T; 3], [T; 2]);
 
 impl<T: Real> elementwise::Visitor for Apply<T> {
     type Output = T;
@@ -39,25 +39,22 @@ impl<T: Real> elementwise::Visitor for Apply<T> {
 
 fn maps_follow_their_formulas<T: Real>() {
     let ([x, y, old], precision, [a, b]) = (operands::<T>(), Precision::of::<T>(), [0.5, -1.25]);
+    let w = Vec::from_iter(old.iter().rev().copied());
     for (loops, opcode) in each(elementwise::Opcode::ALL) {
-        let MapLoops { whole, tile } = *loops.map(precision, opcode);
+        let map = loops.map(precision, opcode);
         for len in 0..=LONGEST {
             let mut expected = old.clone();
             for index in 1..=len {
-                expected[index] = opcode.visit(Apply([x[index], y[index]], [a, b].map(T::narrow)));
+                expected[index] =
+                    opcode.visit(Apply([x[index], y[index], w[index]], [a, b].map(T::narrow)));
             }
-            let mut outputs = [old.clone(), old.clone()];
-            let [first, second] = outputs.each_mut().map(|z| z[1..].as_mut_ptr() as u64);
-            let prefetch = Prefetch { vectors: &[start(&x)], offset: 0 };
+            let (mut output, prefetch) =
+                (old.clone(), Prefetch { vectors: &[start(&x)], offset: 0 });
+            let z = output[1..].as_mut_ptr() as u64;
             // SAFETY: the instruction set is supported, and the vectors are long enough.
-            unsafe {
-                whole(len, first, start(&x), start(&y), a, b);
-                tile(len, second, start(&x), start(&y), a, b, &prefetch);
-            }
-            for output in outputs {
-                let same = output.into_iter().map(bits).eq(expected.iter().copied().map(bits));
-                assert!(same, "{opcode:?} of {len} with {}", loops.instruction_set);
-            }
+            unsafe { map(len, z, start(&x), start(&y), start(&w), a, b, &prefetch) };
+            let same = output.into_iter().map(bits).eq(expected.into_iter().map(bits));
+            assert!(same, "{opcode:?} of {len} with {}", loops.instruction_set);
         }
     }
 }
@@ -70,7 +67,8 @@ fn folds_have_one_order<T: Real>() {
         let FoldLoops { run, tile } = *loops.fold(precision, opcode);
         for len in 0..=LONGEST {
             let context = format!("{opcode:?} of {len} with {}", loops.instruction_set);
-            let (lanes, prefetch) = (&mut { Lanes::UNSET }, Prefetch::NOTHING);
+            let (lanes, prefetch) =
+                (&mut std::mem::MaybeUninit::<Lanes>::uninit(), Prefetch::NOTHING);
             let mut carry = Carry { lanes, first: true, last: false, prefetch };
             // SAFETY: the instruction set is supported, and the vectors are long enough.
             unsafe {

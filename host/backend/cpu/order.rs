@@ -1,0 +1,111 @@
+//! The order in which a reduction combines its elements.
+//!
+//! It is fixed by three nested divisions: *blocks* from the partitioning, *runs* within a block, and
+//! the loops' lanes within a run. Tiles and threads have no part in it.
+
+use std::cell::Cell;
+use std::ops::Range;
+
+use warpvec_kernels::PACK_BYTES;
+use warpvec_kernels::reduction::Combine;
+
+use super::loops::LANE_BYTES;
+use crate::program::Blocks;
+use crate::real::Extent;
+
+/// The most that is summed in the element type: 64 terms a lane, which keeps `f32` near 1e-6.
+const RUN_BYTES: usize = 64 * LANE_BYTES;
+
+/// A vector's division into blocks and runs. All ranges are of elements.
+#[derive(Clone, Copy)]
+pub(super) struct Division {
+    pub blocks: usize,
+    pub run_len: usize,
+    block_len: usize,
+    len: usize,
+}
+
+impl Division {
+    #[inline]
+    pub fn new(blocks: Blocks, Extent { len, precision }: Extent) -> Self {
+        let least = precision.elements_in(blocks.size as usize * PACK_BYTES);
+        let block_len = least * len.div_ceil(least * blocks.most as usize).max(1);
+        Self {
+            blocks: len.div_ceil(block_len),
+            run_len: precision.elements_in(RUN_BYTES),
+            block_len,
+            len,
+        }
+    }
+
+    /// Whether the vector is at most one run, which can be told without dividing.
+    #[inline]
+    pub fn is_one_run(blocks: Blocks, extent: Extent) -> bool {
+        extent.bytes() <= RUN_BYTES.min(blocks.size as usize * PACK_BYTES)
+    }
+
+    #[inline]
+    pub fn elements(self, blocks: Range<usize>) -> Range<usize> {
+        blocks.start * self.block_len..(blocks.end * self.block_len).min(self.len)
+    }
+
+    /// The blocks that it takes to hold a run.
+    pub fn blocks_in_a_run(self) -> usize {
+        self.run_len.div_ceil(self.block_len)
+    }
+
+    /// The block's result for each of `N` reductions or fewer. `fold` gives theirs for one run.
+    #[inline]
+    pub fn fold_block<const N: usize>(
+        self,
+        block: usize,
+        combines: &[Combine],
+        mut fold: impl FnMut(Range<usize>, &mut [f64; N]),
+    ) -> [f64; N] {
+        let (mut totals, mut results) = ([0.0; N], [0.0; N]);
+        totals.iter_mut().zip(combines).for_each(|(total, combine)| *total = combine.identity());
+        for run in pieces(self.elements(block..block + 1), self.run_len) {
+            fold(run, &mut results);
+            for ((total, combine), &result) in totals.iter_mut().zip(combines).zip(&results) {
+                *total = combine.apply(*total, result);
+            }
+        }
+        totals
+    }
+}
+
+/// A reduction's result, from those of its blocks in order.
+#[inline]
+pub(super) fn total(combine: Combine, blocks: impl IntoIterator<Item = f64>) -> f64 {
+    blocks.into_iter().fold(combine.identity(), |a, b| combine.apply(a, b))
+}
+
+#[inline]
+pub(super) fn pieces(range: Range<usize>, size: usize) -> impl Iterator<Item = Range<usize>> {
+    let mut start = range.start;
+    std::iter::from_fn(move || {
+        let piece = start..range.end.min(start.saturating_add(size));
+        start = piece.end;
+        (!piece.is_empty()).then_some(piece)
+    })
+}
+
+/// Splits `range` into stretches of `size`, and visits them in the opposite order to this thread's
+/// last time. So a call starts among the elements that the one before left in the cache. It changes
+/// no result.
+#[inline]
+pub(super) fn to_and_fro(range: Range<usize>, size: usize, mut visit: impl FnMut(Range<usize>)) {
+    thread_local! {
+        static BACKWARDS: Cell<bool> = const { Cell::new(false) };
+    }
+    BACKWARDS.set(!BACKWARDS.get());
+    if BACKWARDS.get() {
+        range
+            .clone()
+            .step_by(size)
+            .rev()
+            .for_each(|start| visit(start..range.end.min(start + size)));
+    } else {
+        visit(range);
+    }
+}

@@ -1,0 +1,45 @@
+//! Keeps a process from ending under the driver's compiler.
+//!
+//! The driver takes itself apart at exit, and a thread that is still in its compiler then crashes
+//! the process. It has no way to cancel. So exit waits for the kernels that are in hand, and no
+//! other is begun.
+
+use std::ffi::c_int;
+use std::sync::OnceLock;
+
+use parking_lot::RwLock;
+
+use crate::{Error, Result};
+
+static IS_EXITING: RwLock<bool> = RwLock::new(false);
+/// A forked child inherits the handler and the lock, but not the threads that hold it.
+static PROCESS: OnceLock<u32> = OnceLock::new();
+
+unsafe extern "C" {
+    safe fn atexit(handler: extern "C" fn()) -> c_int;
+}
+
+extern "C" fn wait_for_compilations() {
+    if PROCESS.get() == Some(&std::process::id()) {
+        *IS_EXITING.write() = true;
+    }
+}
+
+/// Runs `compile`, unless the process is ending.
+pub(super) fn before_exit<T>(compile: impl FnOnce() -> Result<T>) -> Result<T> {
+    // Handlers run in reverse order, so this one comes before the driver's.
+    PROCESS.get_or_init(|| {
+        atexit(wait_for_compilations);
+        std::process::id()
+    });
+    let is_exiting = IS_EXITING.read();
+    if *is_exiting {
+        let code = cudarc::driver::sys::CUresult::CUDA_ERROR_DEINITIALIZED as u32;
+        return Err(Error::Cuda {
+            action: "compile a program",
+            code,
+            cause: "the process is ending".into(),
+        });
+    }
+    compile()
+}

@@ -1,0 +1,270 @@
+//! A formula on operands whose lengths are known to agree.
+//!
+//! Mistakes in building one are kept, and come back from the call that it is given to.
+
+use std::collections::hash_map::Entry;
+use std::marker::PhantomData;
+use std::num::NonZeroU32;
+
+use rustc_hash::FxHashMap;
+use smallvec::{SmallVec, smallvec};
+use warpvec_kernels::elementwise::Opcode;
+
+use super::Operand;
+use crate::error::same_len;
+use crate::program::{MAX_INPUTS, Operation};
+use crate::schedule::{Apply, Term};
+use crate::{Error, Result};
+
+/// When a shorter expression than this is joined to another, no equal terms are looked for. They
+/// are found in the queue anyway; here that only keeps reused subexpressions from multiplying.
+const WORTH_SHARING: usize = 32;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Expression<'a> {
+    /// The last is the result. The operands' lifetime is really `'a`. A `SmallVec` that said so
+    /// would keep users from joining an expression to one of shorter life.
+    terms: SmallVec<[Term<Operand<'static>>; 6]>,
+    operands: PhantomData<Operand<'a>>,
+    /// `None` if it suits any length, as a number does.
+    len: Option<usize>,
+    mistake: Option<Box<Error>>,
+}
+
+impl<'a> Expression<'a> {
+    #[inline]
+    pub fn vector(operand: Operand<'a>) -> Self {
+        Self::of(Self::term_of(operand), Some(operand.len()))
+    }
+
+    #[inline]
+    fn of(term: Term<Operand<'static>>, len: Option<usize>) -> Self {
+        Self { terms: smallvec![term], operands: PhantomData, len, mistake: None }
+    }
+
+    #[inline]
+    fn term_of(operand: Operand<'a>) -> Term<Operand<'static>> {
+        // SAFETY: the term stays in an `Expression<'a>`, which hands out operands only for `'a`.
+        Term::Vector(unsafe { std::mem::transmute::<Operand<'a>, Operand<'static>>(operand) })
+    }
+
+    #[inline]
+    pub fn number(value: f64) -> Self {
+        Self::without_inputs(Operation::FILL, value)
+    }
+
+    pub fn index() -> Self {
+        Self::without_inputs(Operation::Index, 0.0)
+    }
+
+    pub fn coordinate(cells: [NonZeroU32; 3], axis: usize) -> Self {
+        let axis = crate::program::GridShift::axis_of(cells, axis);
+        Self::without_inputs(Operation::Coordinate(axis), 0.0).of_len(cell_count(cells))
+    }
+
+    #[inline]
+    fn without_inputs(operation: Operation, coefficient: f64) -> Self {
+        Self::of(Term::Apply(Apply::new(operation, &[], [coefficient, 0.0])), None)
+    }
+
+    /// The terms, if no mistake was made and they suit a result of `len`.
+    #[inline]
+    pub fn terms(&self, len: usize) -> Result<&[Term<Operand<'a>>]> {
+        self.len()?.map_or(Ok(()), |own| same_len(len, own)).map(|()| &self.terms[..])
+    }
+
+    #[inline]
+    pub fn len(&self) -> Result<Option<usize>> {
+        self.mistake.as_deref().map_or(Ok(self.len), |mistake| Err(mistake.clone()))
+    }
+
+    pub fn first_operand(&self) -> Option<Operand<'a>> {
+        self.terms.iter().find_map(Term::vector).copied()
+    }
+
+    /// The number that the last term is.
+    #[inline]
+    pub fn as_number(&self) -> Option<f64> {
+        match self.terms[..] {
+            [Term::Apply(Apply { operation: Operation::FILL, coefficients, .. })]
+                if self.len.is_none() && self.mistake.is_none() =>
+            {
+                Some(coefficients[0])
+            }
+            _ => None,
+        }
+    }
+
+    /// Removes a final scaling of the term before it, and returns its factor.
+    #[inline]
+    pub fn take_factor(&mut self) -> Option<f64> {
+        match *self.terms.last()? {
+            Term::Apply(Apply {
+                operation: Operation::Map(Opcode::Scale),
+                inputs,
+                coefficients,
+                ..
+            }) if inputs[0] + 1 == self.last() => {
+                self.terms.pop();
+                Some(coefficients[0])
+            }
+            _ => None,
+        }
+    }
+
+    /// Keeps `mistake`, unless there is an earlier one.
+    pub fn refused(mut self, mistake: Error) -> Self {
+        self.mistake.get_or_insert_with(|| Box::new(mistake));
+        self
+    }
+
+    /// Requires the length to be `len`.
+    #[inline]
+    pub fn of_len(mut self, len: usize) -> Self {
+        self.require_len(Some(len), |own, given| (given, own));
+        self
+    }
+
+    /// The index of the last term.
+    #[inline]
+    pub fn last(&self) -> u32 {
+        self.terms.len() as u32 - 1
+    }
+
+    /// Adds an elementwise term, or a shift, on the terms `inputs`. Returns its index.
+    #[inline]
+    pub fn push(&mut self, operation: Operation, inputs: &[u32], coefficients: [f64; 2]) -> u32 {
+        let is_own = |&input: &u32| {
+            !matches!(self.terms[input as usize], Term::Apply(Apply { len: 1.., .. }))
+        };
+        assert!(inputs.len() == operation.inputs() && inputs.iter().all(is_own));
+        match operation {
+            Operation::Map(_) => {}
+            Operation::Shift(shift) => {
+                self.require_len(Some(cell_count(shift.cells)), |own, cells| (cells, own))
+            }
+            _ => panic!("{operation:?} has a constructor of its own"),
+        }
+        self.terms.push(Term::Apply(Apply::new(operation, inputs, coefficients)));
+        self.last()
+    }
+
+    /// Applies an operation of one input to the result.
+    #[inline]
+    pub fn then(mut self, opcode: Opcode, coefficients: [f64; 2]) -> Self {
+        self.push(Operation::Map(opcode), &[self.last()], coefficients);
+        self
+    }
+
+    /// Takes in the terms of `other`, which must have the same length. Returns the indices that the
+    /// terms `kept` of `self` now have, and that of the result of `other`.
+    #[inline]
+    pub fn absorb<const N: usize>(&mut self, mut other: Self, kept: [u32; N]) -> ([u32; N], u32) {
+        self.mistake = self.mistake.take().or(other.mistake.take());
+        self.require_len(other.len, |own, other| (own, other));
+        // The shorter goes after the longer, so that a long chain is not copied for each link.
+        if other.terms.len() > self.terms.len().max(WORTH_SHARING) {
+            std::mem::swap(&mut self.terms, &mut other.terms);
+            let result = self.last();
+            let numbers = self.append(&other.terms);
+            return (kept.map(|term| numbers[term as usize]), result);
+        }
+        (kept, self.append(&other.terms)[other.last() as usize])
+    }
+
+    /// `operation` on `tables`, and on the result as the vector that they index. The new length is `len`.
+    ///
+    /// # Safety
+    /// The tables must be what the operation takes for `len` results, with no index from `bound` on.
+    pub unsafe fn indexed_by(
+        mut self,
+        operation: Operation,
+        tables: &[Operand<'a>],
+        bound: usize,
+        len: usize,
+    ) -> Self {
+        if bound == 0 {
+            // Nothing is read, and a term cannot have a length of 0 of its own.
+            self = Self { mistake: self.mistake, ..Self::number(0.0).of_len(1) };
+        }
+        let own = self.len.unwrap_or(bound);
+        let Some(own) = u32::try_from(own).ok().filter(|_| own >= bound) else {
+            let is_a_vector = self.terms.len() == 1 && own >= bound;
+            return match is_a_vector {
+                true => self.with_tables(operation, tables, len),
+                false => self.refused(Error::LengthMismatch { expected: bound, found: own }),
+            };
+        };
+        for term in &mut self.terms {
+            if let Term::Apply(Apply { len: unset @ 0, .. }) = term {
+                *unset = own;
+            }
+        }
+        self.with_tables(operation, tables, len)
+    }
+
+    fn with_tables(mut self, operation: Operation, tables: &[Operand<'a>], len: usize) -> Self {
+        let source = self.last();
+        self.terms.extend(tables.iter().copied().map(Self::term_of));
+        let inputs =
+            SmallVec::<[u32; MAX_INPUTS]>::from_iter((source + 1..=self.last()).chain([source]));
+        self.terms.push(Term::Apply(Apply::new(operation, &inputs, [0.0; 2])));
+        Self { len: Some(len), ..self }
+    }
+
+    /// `order` puts the two lengths as the error has them.
+    #[inline]
+    fn require_len(&mut self, len: Option<usize>, order: fn(usize, usize) -> (usize, usize)) {
+        match (self.len, len) {
+            (Some(own), Some(len)) if own != len => {
+                let (expected, found) = order(own, len);
+                self.mistake
+                    .get_or_insert_with(|| Box::new(Error::LengthMismatch { expected, found }));
+            }
+            _ => self.len = self.len.or(len),
+        }
+    }
+
+    /// Returns the index that each of `terms` gets.
+    #[inline]
+    fn append(&mut self, terms: &[Term<Operand<'static>>]) -> SmallVec<[u32; 16]> {
+        let mut known = (terms.len() >= WORTH_SHARING)
+            .then(|| FxHashMap::from_iter(self.terms.iter().map(identity).zip(0u32..)));
+        let mut numbers = SmallVec::<[u32; 16]>::new();
+        for mut term in terms.iter().copied() {
+            if let Term::Apply(Apply { operation, inputs, .. }) = &mut term {
+                inputs[..operation.inputs()]
+                    .iter_mut()
+                    .for_each(|input| *input = numbers[*input as usize]);
+            }
+            match known.as_mut().map(|known| known.entry(identity(&term))) {
+                Some(Entry::Occupied(twin)) => numbers.push(*twin.get()),
+                vacant => {
+                    self.terms.push(term);
+                    numbers.push(vacant.map_or(self.last(), |entry| *entry.or_insert(self.last())));
+                }
+            }
+        }
+        numbers
+    }
+}
+
+fn identity(term: &Term<Operand>) -> (Operation, [u32; MAX_INPUTS], [u64; 3]) {
+    match *term {
+        Term::Vector(operand) => {
+            let place = [
+                std::ptr::from_ref(operand.allocation()).addr(),
+                operand.region().start,
+                operand.len(),
+            ];
+            (Operation::Load, [0; MAX_INPUTS], place.map(|word| word as u64))
+        }
+        Term::Apply(Apply { operation, inputs, coefficients: [a, b], len }) => {
+            (operation, inputs, [a.to_bits(), b.to_bits(), len.into()])
+        }
+    }
+}
+
+fn cell_count(cells: [NonZeroU32; 3]) -> usize {
+    cells.iter().map(|size| size.get() as usize).product()
+}

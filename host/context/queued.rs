@@ -1,0 +1,235 @@
+//! Calls that hold the context's lock, and put their steps on the queue.
+
+use smallvec::SmallVec;
+use warpvec_kernels::reduction;
+
+use super::door::Results;
+use super::engine::{Engine, Queueing};
+use super::outside::Outside;
+use super::{Arithmetic, Operand, Target};
+use crate::real::Extent;
+use crate::schedule::{Demand, Formula, Memory, Question, Region, Term};
+use crate::storage::Lent;
+use crate::{Access, Result};
+
+pub(crate) struct QueuedCall<'a> {
+    engine: &'a mut Engine,
+    context_id: u64,
+    extent: Extent,
+    lent: Lent,
+    /// The reductions that the call may make, until it makes the first.
+    room_for_reductions: usize,
+    has_requests: bool,
+    has_stored: bool,
+}
+
+impl QueuedCall<'_> {
+    /// Runs `steps`, which may use only `first` and `others`, and may make so many reductions.
+    #[inline]
+    pub fn run<'a>(
+        first: Operand<'a>,
+        others: impl Iterator<Item = Operand<'a>> + Clone,
+        reductions: usize,
+        steps: impl FnOnce(&mut QueuedCall) -> Result<()>,
+    ) -> Result<Results> {
+        Self::run_on(first, first.extent(), others, reductions, steps)
+    }
+
+    /// Like [`Self::run`], with results of an extent that `first` need not have.
+    #[inline]
+    pub fn run_on<'a>(
+        first: Operand<'a>,
+        extent: Extent,
+        others: impl Iterator<Item = Operand<'a>> + Clone,
+        reductions: usize,
+        steps: impl FnOnce(&mut QueuedCall) -> Result<()>,
+    ) -> Result<Results> {
+        let context = first.context();
+        others.clone().try_for_each(|other| context.owns(other.context().id()))?;
+        context.engine().checked(|engine| {
+            engine.backend.results.clear();
+            let mut call = QueuedCall {
+                engine,
+                context_id: context.id(),
+                extent,
+                lent: Lent::default(),
+                room_for_reductions: reductions,
+                has_requests: false,
+                has_stored: false,
+            };
+            others
+                .chain([first])
+                .for_each(|operand| call.engine.storage.note(operand.region(), &mut call.lent));
+            match steps(&mut call).and_then(|()| call.finish()) {
+                Ok(()) => Ok(Results::from_slice(&call.engine.backend.results)),
+                // A call that has queued a store can be neither undone nor repeated.
+                Err(error) if call.has_stored => Err(call.engine.fail(error)),
+                Err(error) => Err(error),
+            }
+        })
+    }
+
+    /// `output = arithmetic(inputs)`
+    pub fn map(
+        &mut self,
+        (opcode, coefficients): Arithmetic,
+        output: Target,
+        inputs: &[Operand],
+    ) -> Result<()> {
+        assert!(inputs.iter().all(|input| input.extent() == self.extent));
+        let mut terms = SmallVec::<[_; 4]>::from_iter(inputs.iter().copied().map(Term::Vector));
+        terms.push(Term::map(opcode, &[0, 1, 2][..inputs.len()], coefficients));
+        self.assign(output, &terms)
+    }
+
+    /// `output = terms`, which are those of an expression of its length.
+    pub(super) fn assign(&mut self, output: Target, terms: &[Term<Operand>]) -> Result<()> {
+        assert!(output.extent() == self.extent);
+        if self.extent.len == 0 {
+            return Ok(());
+        }
+        let output = self.region_of(*output);
+        let Self { engine, lent, context_id, .. } = self;
+        let formula = Formula {
+            terms,
+            region_of: &|&operand: &Operand| region_of(operand, *context_id, lent),
+        };
+        engine.lookahead.interrupt();
+        engine.make_room(terms.len(), output.extent)?;
+        formula.regions().try_for_each(|region| upload(engine, region))?;
+        let (len, former) = loop {
+            let len = match engine.queue.prepare(output, &formula) {
+                Ok(len) => len,
+                Err(pending) => {
+                    engine.settle(Demand { current: &[pending], ..Demand::default() })?;
+                    continue;
+                }
+            };
+            let has_readers = engine.queue.has_crosswise_readers(output, len);
+            // A pending copy takes the old memory over, so that move costs nothing.
+            let has_copy = engine.is_thrifty_with(output) && engine.queue.has_copy_of(output);
+            let may_move =
+                (has_readers || has_copy) && output == engine.storage.whole(output.buffer);
+            let former = may_move.then(|| engine.storage.move_out(output.buffer)).flatten();
+            if former.is_some() || !has_readers {
+                break (len, former);
+            }
+            engine.settle(Demand { changing: &[output], ..Demand::default() })?;
+        };
+        engine.queue.assign(output, &formula, len, former);
+        self.has_stored = true;
+        self.engine.storage.hand_to_device(output, Access::Overwrite)
+    }
+
+    /// Asks for the call's next reduction, of those of `terms` that are numbered `inputs`.
+    pub(super) fn request(
+        &mut self,
+        opcode: reduction::Opcode,
+        terms: &[Term<Operand>],
+        inputs: &[u32],
+    ) -> Result<()> {
+        if self.extent.len == 0 {
+            self.engine.backend.results.push(opcode.combine().identity());
+            return Ok(());
+        }
+        let Self { engine, lent, context_id, extent, .. } = self;
+        let formula = Formula {
+            terms,
+            region_of: &|&operand: &Operand| region_of(operand, *context_id, lent),
+        };
+        if !std::mem::replace(&mut self.has_requests, true) {
+            engine.backend.begin_reductions(self.room_for_reductions, *extent)?;
+        }
+        self.room_for_reductions = self.room_for_reductions.strict_sub(1);
+        if engine.queue.requests() == engine.backend.max_reductions() {
+            engine.settle(Demand::default())?;
+        }
+        engine.make_room(terms.len(), *extent)?;
+        formula.regions().try_for_each(|region| upload(engine, region))?;
+        while let Some(pending) = engine.queue.first_unreadable(&formula) {
+            engine.settle(Demand { current: &[pending], ..Demand::default() })?;
+        }
+        engine.queue.request(opcode, &formula, inputs, *extent);
+        Ok(())
+    }
+
+    /// Makes the call's only reduction, and with it the one that habitually comes next.
+    pub(super) fn reduce_alone(
+        &mut self,
+        opcode: reduction::Opcode,
+        inputs: &[Operand],
+    ) -> Result<()> {
+        let terms = SmallVec::<[_; 3]>::from_iter(inputs.iter().copied().map(Term::Vector));
+        let numbers = &[0, 1, 2][..inputs.len()];
+        let regions = std::array::from_fn(|index| inputs.get(index).unwrap_or(&inputs[0]).region());
+        let Engine { queue, lookahead, storage, queueing, .. } = &mut *self.engine;
+        if self.extent.len == 0
+            || *queueing == Queueing::Off
+            || !regions.iter().all(|region: &Region| storage.is_private(region.buffer))
+        {
+            return self.request(opcode, &terms, numbers);
+        }
+        if let Some(answer) =
+            lookahead.ask(Question { opcode, inputs: regions }, queue.origin(regions[0]))
+        {
+            self.engine.backend.results.push(answer);
+            return if self.engine.reductions_wait { self.engine.wait() } else { Ok(()) };
+        }
+        self.request(opcode, &terms, numbers)?;
+
+        let Engine { queue, lookahead, backend, .. } = &mut *self.engine;
+        let next = lookahead.expected().filter(|next| {
+            next.inputs[0].extent == self.extent
+                && backend.max_reductions() > 1
+                && next.inputs.iter().all(|&input| queue.is_readable(input))
+        });
+        if let Some(Question { opcode, inputs }) = next {
+            let formula =
+                Formula { terms: &inputs.map(Term::Vector), region_of: &|&region| region };
+            queue.request(opcode, &formula, &[0, 1, 2][..opcode.inputs()], self.extent);
+        }
+        self.finish()?;
+        self.engine.lookahead.keep(next.map(|next| (next, self.engine.backend.results[1])));
+        Ok(())
+    }
+
+    /// Stores `output` in the call's own launch.
+    pub fn store_now(&mut self, output: Target) {
+        self.lent.regions.push(self.region_of(*output));
+    }
+
+    #[inline]
+    pub fn region_of(&self, operand: Operand) -> Region {
+        region_of(operand, self.context_id, &self.lent)
+    }
+
+    /// Launches the call's reductions and the work that may not stay queued, and waits for whatever
+    /// the caller is to see.
+    #[inline]
+    fn finish(&mut self) -> Result<()> {
+        let (engine, regions) = (&mut *self.engine, &self.lent.regions[..]);
+        match engine.queueing {
+            Queueing::Off => engine.settle(Demand::EVERYTHING)?,
+            _ if regions.is_empty() && !self.has_requests => return Ok(()),
+            _ => {
+                engine.settle(Demand { everything: false, current: regions, changing: regions })?
+            }
+        }
+        if std::mem::take(&mut self.has_requests) {
+            engine.tally.waited();
+            engine.backend.collect_reductions()?;
+        }
+        Outside(engine).update_lent_hosts(&self.lent)
+    }
+}
+
+#[inline]
+fn region_of(operand: Operand, context_id: u64, lent: &Lent) -> Region {
+    assert!(operand.context().id() == context_id, "the call admitted its operands");
+    lent.canonical(operand.region())
+}
+
+#[inline]
+fn upload(engine: &mut Engine, region: Region) -> Result<()> {
+    if region.len() == 0 { Ok(()) } else { engine.storage.hand_to_device(region, Access::Read) }
+}

@@ -1,0 +1,143 @@
+//! Calls whose operands are all short CPU vectors, which need neither the queue nor the lock.
+
+use std::mem::MaybeUninit;
+
+use warpvec_kernels::elementwise::Opcode;
+use warpvec_kernels::reduction;
+
+use super::{Arithmetic, Operand, Target};
+use crate::program::Operation;
+use crate::real::Extent;
+use crate::schedule::{Apply, Term};
+
+/// An expression of up to this many terms is evaluated on the stack, so many bytes of it at a time.
+const MAX_TERMS: usize = 32;
+const CHUNK_BYTES: usize = 1024;
+
+#[repr(align(64))]
+struct Chunk(#[expect(dead_code, reason = "used through addresses")] [u8; CHUNK_BYTES]);
+
+/// A call whose steps run at once. It is counted when it is dropped.
+pub(crate) struct ShortCall<'a> {
+    first: Operand<'a>,
+    passes: usize,
+    has_reduced: bool,
+}
+
+impl<'a> ShortCall<'a> {
+    /// `None` unless the operands are short, and have one context and one length.
+    #[inline]
+    pub fn admitting<'b>(
+        first: Operand<'a>,
+        others: impl IntoIterator<Item = Operand<'b>>,
+    ) -> Option<Self> {
+        let is_short = first.is_short_like(first)
+            && others.into_iter().all(|other| other.is_short_like(first));
+        is_short.then(|| Self { first, passes: 0, has_reduced: false })
+    }
+
+    /// Whether [`Self::assign`] takes these terms.
+    #[inline]
+    pub fn evaluates(terms: &[Term<Operand>]) -> bool {
+        terms.len() <= MAX_TERMS && terms.iter().all(Term::is_elementwise)
+    }
+
+    #[inline]
+    pub fn map(&mut self, (opcode, coefficients): Arithmetic, output: Target, inputs: &[Operand]) {
+        assert_eq!(opcode.inputs(), inputs.len());
+        let (output, inputs) = (self.address(*output), self.addresses(inputs));
+        // SAFETY: the operands are of one extent, and their types give the right to use them. The
+        // queue never holds on to a short buffer.
+        unsafe {
+            self.first.context().short_path().map(
+                opcode,
+                coefficients,
+                self.first.extent(),
+                output,
+                inputs,
+            )
+        };
+    }
+
+    #[inline]
+    pub fn reduce(&mut self, opcode: reduction::Opcode, inputs: &[Operand]) -> f64 {
+        assert_eq!(opcode.inputs(), inputs.len());
+        let inputs = self.addresses(inputs);
+        self.has_reduced = true;
+        // SAFETY: as in `map`.
+        unsafe { self.first.context().short_path().reduce(opcode, self.first.extent(), inputs) }
+    }
+
+    /// `output = terms`
+    pub fn assign(&mut self, output: Target, terms: &[Term<Operand>]) {
+        let (path, whole, output) =
+            (self.first.context().short_path(), self.first.extent(), self.address(*output));
+        let mut chunks = MaybeUninit::<[Chunk; MAX_TERMS]>::uninit();
+        // For each term, where its first chunk is, and whether the next lies beyond that.
+        let mut places = [(0, false); MAX_TERMS];
+        for (index, (place, term)) in places.iter_mut().zip(terms).enumerate() {
+            *place = match term {
+                Term::Vector(operand) => (self.address(*operand), true),
+                Term::Apply(_) if index + 1 == terms.len() => (output, true),
+                Term::Apply(_) => {
+                    (chunks.as_mut_ptr() as u64 + (index * CHUNK_BYTES) as u64, false)
+                }
+            };
+        }
+        for start in (0..whole.bytes()).step_by(CHUNK_BYTES) {
+            let extent = Extent {
+                len: whole.precision.elements_in(CHUNK_BYTES.min(whole.bytes() - start)),
+                ..whole
+            };
+            let at = |term: u32| {
+                places[term as usize].0 + if places[term as usize].1 { start as u64 } else { 0 }
+            };
+            for (index, term) in (0..).zip(terms) {
+                let (opcode, coefficients, to, from) = match *term {
+                    Term::Apply(Apply {
+                        operation: Operation::Map(opcode),
+                        inputs: [x, y, z, _],
+                        coefficients,
+                        ..
+                    }) => (opcode, coefficients, at(index), [at(x), at(y), at(z)]),
+                    Term::Vector(_) if index as usize + 1 == terms.len() => {
+                        (Opcode::Assign, [0.0; 2], output + start as u64, [at(index); 3])
+                    }
+                    Term::Vector(_) => continue,
+                    Term::Apply(_) => unreachable!("the terms are elementwise"),
+                };
+                // SAFETY: as in `map`. A term reads only the chunks of earlier ones, which are set,
+                // and the output is written last.
+                unsafe { path.map(opcode, coefficients, extent, to, from) };
+            }
+        }
+    }
+
+    #[inline]
+    fn address(&mut self, operand: Operand) -> u64 {
+        self.passes += 1;
+        operand
+            .short_address()
+            .filter(|_| operand.is_short_like(self.first))
+            .expect("the call admitted its operands")
+    }
+
+    #[inline]
+    fn addresses(&mut self, operands: &[Operand]) -> [u64; 3] {
+        std::array::from_fn(|index| operands.get(index).map_or(0, |&operand| self.address(operand)))
+    }
+}
+
+impl Drop for ShortCall<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        let (tally, bytes_moved) =
+            (self.first.context().tally(), self.passes * self.first.extent().bytes());
+        if bytes_moved > 0 {
+            tally.launched(1, bytes_moved);
+            if self.has_reduced {
+                tally.waited();
+            }
+        }
+    }
+}

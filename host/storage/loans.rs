@@ -1,0 +1,65 @@
+//! The pointers that are out.
+
+use smallvec::SmallVec;
+
+use crate::Location;
+use crate::schedule::{BufferId, Region};
+
+/// Names a loan, so that loans can end in any order. Loans that share one end newest first.
+pub(crate) type Token = u64;
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Loan {
+    pub token: Token,
+    pub side: Location,
+    pub may_write: bool,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Loans(SmallVec<[Loan; 2]>);
+
+impl Loans {
+    /// The token of the loan to a caller who owns the memory. Nobody is given it.
+    pub const FOR_GOOD: Token = Token::MAX;
+
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn is_lent_to(&self, side: Location) -> bool {
+        self.0.iter().any(|loan| loan.side == side)
+    }
+
+    pub fn may_be_written_from(&self, side: Location) -> bool {
+        self.0.iter().any(|loan| loan.side == side && loan.may_write)
+    }
+
+    pub fn begin(&mut self, loan: Loan) {
+        self.0.push(loan);
+    }
+
+    pub fn end(&mut self, token: Token) -> Option<Loan> {
+        self.0.iter().rposition(|loan| loan.token == token).map(|index| self.0.remove(index))
+    }
+}
+
+/// The memory of a call that is also used behind the queue's back: nothing may stay queued on it.
+#[derive(Debug, Default)]
+pub(crate) struct Lent {
+    pub regions: SmallVec<[Region; 4]>,
+    /// The GPU buffers whose results the host must see when the call returns.
+    pub on_host: SmallVec<[BufferId; 2]>,
+    /// The operands that have a pointer out, by address.
+    pub(super) exposed: SmallVec<[(u64, Region); 4]>,
+    /// Those that are the same memory as an earlier one, and that one.
+    pub(super) twins: Vec<(Region, Region)>,
+}
+
+impl Lent {
+    /// The one name by which the queue knows an operand. Two vectors can wrap the same memory.
+    #[inline]
+    pub fn canonical(&self, region: Region) -> Region {
+        self.twins.iter().find(|twins| twins.0 == region).map_or(region, |twins| twins.1)
+    }
+}

@@ -1,0 +1,193 @@
+//! Functions, comparisons, reductions of expressions, and expressions of any length.
+
+use warpvec::{Error, Expr, IntoExpr, Real};
+
+use crate::harness::{Outcome, Rig, Suite, cases, setups};
+use crate::support::data::{MEDIUM, specials, table, values};
+use crate::support::functions::Function;
+use crate::support::{assert_holds, assert_within_ulps, same_bits};
+
+pub fn register<T: Real>(suite: &mut Suite) {
+    cases!(suite.group("expressions").of::<T>().with(setups::EXECUTIONS) =>
+        functions_have_one_definition::<T>,
+        whole_powers::<T>,
+        comparisons_and_choices::<T>,
+        a_reduction_has_the_bits_of_its_vector::<T>,
+        an_update_reads_the_old_elements::<T>,
+        any_length_is_taken::<T>,
+        reused_subexpressions_do_not_multiply::<T>,
+    );
+}
+
+/// Special values, and values of every size.
+fn arguments<T: Real>() -> Vec<T> {
+    let scales = [1.0, 1e-9, 30.0, 1e5, 1e20].into_iter().cycle();
+    let ordinary =
+        values::<T>(1, 3000).into_iter().zip(scales).map(|(x, scale)| x * T::narrow(scale));
+    specials().into_iter().chain(ordinary).collect()
+}
+
+#[track_caller]
+fn assert_near<T: Real>(found: T, exact: f64, what: impl std::fmt::Debug) {
+    let nearest = T::narrow(exact);
+    if nearest.is_finite() && !nearest.is_zero() {
+        assert_within_ulps(found, exact, 2.0, what);
+    } else {
+        assert!(same_bits(found, nearest), "{what:?}: {found}, not {nearest}");
+    }
+}
+
+fn functions_have_one_definition<T: Real>(rig: &Rig) -> Outcome {
+    let model = arguments::<T>();
+    let x = rig.vector(&model)?;
+    for &function in Function::ALL {
+        let expected = Vec::from_iter(model.iter().map(|&x| function.definition(x)));
+        assert_holds(&function.call(x.expr()).eval()?, &expected, function);
+        // Beside another operation it goes into a compiled program.
+        assert_holds(
+            &(-function.call(-(-&x))).eval()?,
+            &Vec::from_iter(expected.iter().map(|&y| -y)),
+            function,
+        );
+        model
+            .iter()
+            .zip(expected)
+            .for_each(|(x, y)| assert_near(y, function.standard(x.widen()), (function, x)));
+    }
+    Ok(())
+}
+
+fn whole_powers<T: Real>(rig: &Rig) -> Outcome {
+    let mut model = arguments::<T>();
+    model.push(-T::one() - T::epsilon());
+    let x = rig.vector(&model)?;
+    for n in [-7, -2, -1, 0, 1, 2, 3, 4, 5, (1 << 24) + 1, i32::MIN] {
+        for (x, found) in model.iter().zip(x.expr().powi(n).eval()?.to_vec()?) {
+            assert_near(found, x.widen().powf(n.into()), (x, n));
+        }
+    }
+    Ok(())
+}
+
+fn comparisons_and_choices<T: Real>(rig: &Rig) -> Outcome {
+    let specials = specials::<T>();
+    let (xs, ys): (Vec<T>, Vec<T>) =
+        specials.iter().flat_map(|&x| specials.iter().map(move |&y| (x, y))).unzip();
+    let (x, y) = (rig.vector(&xs)?, rig.vector(&ys)?);
+    let check = |found: Expr<T>, formula: &dyn Fn(T, T) -> T, name| -> Outcome {
+        assert_holds(
+            &found.eval()?,
+            &Vec::from_iter(xs.iter().zip(&ys).map(|(&x, &y)| formula(x, y))),
+            name,
+        );
+        Ok(())
+    };
+    let indicator = |condition: bool| if condition { T::one() } else { T::zero() };
+    let (half, either_is_nan) = (T::narrow(0.5), |x: T, y: T| x.is_nan() || y.is_nan());
+    check(x.expr().less(&y), &|x, y| indicator(x < y), "less")?;
+    check(x.expr().less_or_equal(&y), &|x, y| indicator(x <= y), "less_or_equal")?;
+    check(x.expr().greater(&y), &|x, y| indicator(x > y), "greater")?;
+    check(x.expr().greater_or_equal(half), &|x, _| indicator(x >= half), "greater_or_equal")?;
+    check(x.expr().equal(&y), &|x, y| indicator(x == y), "equal")?;
+    check(
+        x.expr().maximum(&y).abs(),
+        &|x, y| if either_is_nan(x, y) { T::nan() } else { x.max(y).abs() },
+        "maximum",
+    )?;
+    check(
+        x.expr().minimum(&y).abs(),
+        &|x, y| if either_is_nan(x, y) { T::nan() } else { x.min(y).abs() },
+        "minimum",
+    )?;
+    check(
+        x.expr().clamp(-half, half),
+        &|x, _| if x.is_nan() { x } else { x.max(-half).min(half) },
+        "clamp",
+    )?;
+    check(x.expr().less(half).select(&y, -&x), &|x, y| if x < half { y } else { -x }, "select")
+}
+
+fn a_reduction_has_the_bits_of_its_vector<T: Real>(rig: &Rig) -> Outcome {
+    for len in [0, 5, MEDIUM] {
+        let vectors = rig.vectors(&table::<T>(1, 2, len))?;
+        let (x, y) = (&vectors[0], &vectors[1]);
+        for scale in [T::one(), T::max_value().sqrt()] {
+            let formula = || (x * y + Expr::index() * T::narrow(1e-5)) * scale;
+            let stored = formula().eval()?;
+            let found = [
+                formula().sum()?,
+                formula().l1_norm()?,
+                formula().norm()?,
+                formula().max_norm()?,
+                formula().min()?,
+                formula().max()?,
+                formula().dot(y)?,
+            ];
+            assert_eq!(
+                found,
+                [
+                    stored.sum()?,
+                    stored.l1_norm()?,
+                    stored.norm()?,
+                    stored.max_norm()?,
+                    stored.min()?,
+                    stored.max()?,
+                    stored.dot(y)?
+                ]
+            );
+        }
+        let (cost, memory) = (rig.cost(|| Ok((x - y).norm().map(drop)?))?, rig.ctx.memory_stats());
+        assert_eq!(cost.bytes_moved as usize, 2 * len * size_of::<T>(), "{memory:?}");
+    }
+    assert_eq!(T::one().into_expr().sum(), Err(Error::NoOperand));
+    assert_eq!(Expr::<T>::index().eval().err(), Some(Error::NoOperand));
+    Ok(())
+}
+
+fn an_update_reads_the_old_elements<T: Real>(rig: &Rig) -> Outcome {
+    let (model, two) = (values::<T>(1, MEDIUM), T::narrow(2.0));
+    let (x, mut z) = (rig.vector(&model)?, rig.vector(&model)?);
+    let made_before = &x * two;
+    z.update(|z| z * z - made_before)?;
+    assert_holds(&z, &Vec::from_iter(model.iter().map(|&x| x * x - x * two)), "z² - 2x");
+    Ok(())
+}
+
+fn any_length_is_taken<T: Real>(rig: &Rig) -> Outcome {
+    let terms = if rig.setup.name == setups::COMPILED.name { 700 } else { 20_000 };
+    let (models, mut z) = (table::<T>(1, 3, 70), rig.zeros(70)?);
+    let (vectors, mut expected) = (rig.vectors(&models)?, vec![T::zero(); 70]);
+    let mut sum = T::zero().into_expr();
+    for term in 0..terms {
+        let weight = T::narrow(f64::from(term).sin());
+        // On either side, so that the long operand is now the left and now the right.
+        sum = if term % 2 == 0 {
+            sum + &vectors[term as usize % 3] * weight
+        } else {
+            &vectors[term as usize % 3] * weight + sum
+        };
+        expected
+            .iter_mut()
+            .zip(&models[term as usize % 3])
+            .for_each(|(sum, &x)| *sum = *sum + x * weight);
+    }
+    z.assign(sum)?;
+    assert_holds(&z, &expected, "a long sum");
+    Ok(())
+}
+
+/// Written out, the expression would have 2^60 terms.
+fn reused_subexpressions_do_not_multiply<T: Real>(rig: &Rig) -> Outcome {
+    let (mut model, rate) = (
+        Vec::from_iter(values::<T>(1, 50).into_iter().map(|x| x.abs() / T::narrow(5.0))),
+        T::narrow(3.7),
+    );
+    let start = rig.vector(&model)?;
+    let mut x = start.expr();
+    for _ in 0..60 {
+        x = x.clone() * (-x + T::one()) * rate;
+        model.iter_mut().for_each(|x| *x = *x * (T::one() - *x) * rate);
+    }
+    assert_holds(&x.eval()?, &model, "the logistic map");
+    Ok(())
+}
