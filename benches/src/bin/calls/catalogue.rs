@@ -15,6 +15,9 @@ pub const OUTPUTS: u64 = 4;
 /// The input that must hold only 1 and -1.
 pub const SIGNS: usize = 5;
 
+/// A program is compiled once it has recurred.
+const WARM_UP_CALLS: usize = 4;
+
 type Call<T> = fn(&[NVector<T>], &mut [NVector<T>]) -> warpvec::Result<()>;
 
 pub struct Operation<T: Real> {
@@ -35,6 +38,11 @@ impl<T: Real> Operation<T> {
         let launches = context.counters().launches;
         context.flush()?;
         let is_deferred = context.counters().launches != launches;
+
+        for _ in 0..WARM_UP_CALLS {
+            call(x, z).and_then(|()| context.flush())?;
+        }
+        context.wait_for_compiler();
 
         let mut race = session.race();
         race.batch("warpvec", move |data: &mut Rotation<T>, calls| {

@@ -63,6 +63,8 @@ pub fn run<T: Real>(session: &Session) -> Result<()> {
     let context = &session.context;
     for len in session.allowed(&LENGTHS) {
         let mut corrector = Corrector::<T>::new(context, len)?;
+        corrector.steps(Queueing::Auto, 8)?;
+        context.wait_for_compiler();
         let mut race = session.race();
         for (name, queueing) in MODES {
             race.batch(name, move |corrector: &mut Corrector<T>, count| {

@@ -10,6 +10,7 @@ mod operands;
 mod operations;
 mod options;
 mod peer;
+mod program;
 mod session;
 
 use anyhow::Result;
@@ -43,6 +44,7 @@ fn run<T: Real>(session: &Session, section: Section) -> Result<()> {
         Section::Blas => blas::run::<T>(session),
         Section::Fusion => fusion::run::<T>(session),
         Section::Memory => memory::run::<T>(session).and_then(|()| footprint::run::<T>(session)),
+        Section::Program => program::run::<T>(session),
         Section::Operations => operations::run::<T>(session),
     }
 }

@@ -8,7 +8,7 @@ use warpvec_bench::Settings;
 #[derive(Parser)]
 pub struct Options {
     /// The tables to print
-    #[arg(default_values = ["blas", "fusion", "memory", "operations"])]
+    #[arg(default_values = ["blas", "fusion", "memory", "operations", "program"])]
     pub sections: Vec<Section>,
     /// The element types
     #[arg(long = "type", value_delimiter = ',', default_value = "f64")]
@@ -39,6 +39,8 @@ pub enum Section {
     Memory,
     /// Every operation beside a plain copy and BLAS
     Operations,
+    /// Long expressions beside one operation
+    Program,
 }
 
 #[derive(Clone, Copy, ValueEnum)]

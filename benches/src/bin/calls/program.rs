@@ -1,0 +1,52 @@
+//! Long expressions in one vector, beside a single operation, which moves the same bytes.
+
+use anyhow::Result;
+use warpvec::{Expr, NVector, Real};
+
+use crate::operands::{Operands, Rotation};
+use crate::session::Session;
+
+const LENGTHS: [usize; 3] = [1 << 12, 1 << 20, 1 << 24];
+
+type Formula<T> = for<'a> fn(&'a NVector<T>) -> Expr<'a, T>;
+
+/// By Horner's rule, with `2 * degree` operations.
+fn polynomial<T: Real>(x: &NVector<T>, degree: u32) -> Expr<'_, T> {
+    let coefficient = |index: u32| T::narrow(1.0 / f64::from(index + 2));
+    (2..=degree)
+        .fold(x * coefficient(0) + coefficient(1), |sum, index| sum * x + coefficient(index))
+}
+
+/// Sixty operations, of which six are `exp` and six are divisions.
+fn with_functions<T: Real>(x: &NVector<T>) -> Expr<'_, T> {
+    (1..=6).fold(polynomial(x, 18), |sum, index| sum / (x * T::narrow(index.into())).exp() + x)
+}
+
+pub fn run<T: Real>(session: &Session) -> Result<()> {
+    let context = &session.context;
+    let formulas: [(&str, Formula<T>); 4] = [
+        ("1 operation", |x| x * T::narrow(0.5)),
+        ("60 operations", |x| polynomial(x, 30)),
+        ("400 operations", |x| polynomial(x, 200)),
+        ("60 with 6 exp and 6 divisions", with_functions),
+    ];
+    for len in session.allowed(&LENGTHS) {
+        let (mut data, mut race) = (Rotation::<T>::new(context, len, 1, 1)?, session.race());
+        for (name, formula) in formulas {
+            let batch = move |data: &mut Rotation<T>, calls| {
+                for turn in data.turns(calls) {
+                    let Operands { x, z } = &mut data.sets[turn];
+                    z[0].assign(formula(&x[0]))?;
+                    context.flush()?;
+                }
+                Ok(())
+            };
+            batch(&mut data, 16)?;
+            race.batch(name, batch);
+        }
+        context.wait_for_compiler();
+        session.record::<T>("polynomial", len, 2, &race.run(&mut data)?)?;
+    }
+    session.bench.print_table("Long expressions");
+    Ok(())
+}
