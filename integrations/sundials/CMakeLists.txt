@@ -12,7 +12,7 @@ include(cmake/Sundials.cmake)
 include(cmake/RustSlots.cmake)
 add_compile_options($<$<COMPILE_LANGUAGE:C>:-Wall$<SEMICOLON>-Wextra>)
 
-add_library(warpvec_sundials SHARED glue/nvector_warpvec.c)
+add_library(warpvec_sundials SHARED glue/nvector_warpvec.c glue/sunlinsol_warpvec.c)
 add_library(warpvec::sundials ALIAS warpvec_sundials)
 target_include_directories(warpvec_sundials PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
@@ -20,7 +20,9 @@ target_link_libraries(warpvec_sundials PUBLIC ${sundials_core} PRIVATE warpvec_r
 set_target_properties(warpvec_sundials PROPERTIES EXPORT_NAME sundials C_STANDARD 11
   VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
   INSTALL_RPATH_USE_LINK_PATH ON)
-export_declared_functions(warpvec_sundials ${PROJECT_SOURCE_DIR}/include/nvector/nvector_warpvec.h)
+export_declared_functions(warpvec_sundials
+  ${PROJECT_SOURCE_DIR}/include/nvector/nvector_warpvec.h
+  ${PROJECT_SOURCE_DIR}/include/sunlinsol/sunlinsol_warpvec.h)
 
 # The workers are never joined, so the library must stay loaded.
 target_link_options(warpvec_sundials PRIVATE LINKER:-z,nodelete)

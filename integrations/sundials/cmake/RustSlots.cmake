@@ -24,11 +24,15 @@ add_dependencies(warpvec_rust_slots warpvec_cargo)
 set_target_properties(warpvec_rust_slots PROPERTIES IMPORTED_LOCATION ${rust_archive}
   INTERFACE_LINK_LIBRARIES "Threads::Threads;${CMAKE_DL_LIBS};m")
 
-# Makes `target` export the N_V*_Warpvec functions of `header`, and nothing else.
-function(export_declared_functions target header)
-  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${header})
-  file(READ ${header} declarations)
-  string(REGEX MATCHALL "N_V[A-Za-z]+_Warpvec" names "${declarations}")
+# Makes `target` export the *_Warpvec functions of the headers in ARGN, and nothing else.
+function(export_declared_functions target)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${ARGN})
+  set(names)
+  foreach(header IN LISTS ARGN)
+    file(READ ${header} declarations)
+    string(REGEX MATCHALL "(N_V|SUN)[A-Za-z]+_Warpvec" declared "${declarations}")
+    list(APPEND names ${declared})
+  endforeach()
   list(REMOVE_DUPLICATES names)
   set(script ${PROJECT_BINARY_DIR}/${target}.map)
   file(CONFIGURE OUTPUT ${script} CONTENT "{ global: @names@; local: *; };\n" @ONLY)

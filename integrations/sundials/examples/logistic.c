@@ -1,5 +1,5 @@
-/* Solves the logistic equation y' = y (1 - y) from 100,000 starting values with CVODE, on the GPU if
- * there is one, and compares the answers with the exact solution. */
+/* Solves the logistic equation y' = y (1 - y) from 100,000 starting values with CVODE, and compares
+ * the answers with the exact solution. */
 #include <cvode/cvode.h>
 #include <math.h>
 #include <nvector/nvector_warpvec.h>

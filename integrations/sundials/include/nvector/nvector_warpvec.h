@@ -72,7 +72,7 @@ void N_VRelease_Warpvec(N_Vector v);
 void N_VSetDeviceArrayPointer_Warpvec(sunrealtype* device_data, N_Vector v);
 
 /* Also true of a vector that would go to the GPU for a device pointer, unless the program has no CUDA
- * code and its callbacks have used the host. */
+ * code and is already at work on the CPU. */
 sunbooleantype N_VIsOnGpu_Warpvec(N_Vector v);
 sunbooleantype N_VIsManagedMemory_Warpvec(N_Vector v);
 

@@ -169,8 +169,10 @@ impl Placement {
 
     /// Whether a program that asks should be told to use device pointers.
     pub fn offers_gpu(&self) -> bool {
-        let is_for_host = !self.has_kernels && self.habits.lock().has_host_callbacks();
-        !is_for_host && SharedContext::has_gpu() == Ok(true)
+        let habits = self.habits.lock();
+        let is_at_work =
+            habits.has_host_callbacks() || habits.unvisited_reductions >= UNVISITED_REDUCTIONS;
+        (self.has_kernels || !is_at_work) && SharedContext::has_gpu() == Ok(true)
     }
 
     /// Whether the pointer from a getter for `side` may really be for the host. Ginkgo's host

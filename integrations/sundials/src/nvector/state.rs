@@ -19,8 +19,8 @@ use super::storage::Storage;
 
 /// CPU vectors up to this size are never queued, so their pointer can be out from the start.
 const UNQUEUED_BYTES: usize = 128 << 10;
-/// Shorter vectors are copied sooner than a note that they are still zero could be checked.
-const WORTH_NOT_COPYING_BYTES: usize = 32 << 10;
+/// From this size on, it pays to know that a vector has never been used.
+const LONG_BYTES: usize = 32 << 10;
 
 /// The bits that tell an operation, without a lock, what is unusual about an operand.
 pub(super) mod marks {
@@ -45,7 +45,7 @@ pub(super) struct State {
     /// The separate array of explicit copies, and what keeps it alive if it is some vector's own.
     host_array: (*mut Real, Option<Arc<Memory>>),
     is_clone: bool,
-    /// Nothing has used it since it was zeroed, so it can move with no copy.
+    /// Nothing has used it since it was zeroed, so it can move with no copy, and has no readers.
     is_untouched: bool,
 }
 
@@ -64,11 +64,11 @@ impl State {
 
     pub fn zeros(traits: Traits, len: usize) -> Result<Self> {
         let mut state = Self::empty(traits, len);
-        let Traits { context, kind, is_movable, .. } = &state.traits;
+        let Traits { context, kind, family, .. } = &state.traits;
         state.ownership.owns_data = true;
-        state.is_untouched = *is_movable && state.bytes() >= WORTH_NOT_COPYING_BYTES;
         let Some(claim) = state.allocate_in_the_open()? else {
             state.storage = Some(Storage::private(NVector::zeros_in(context, len, *kind)?));
+            state.is_untouched = !family.health.is_quiet() && state.bytes() >= LONG_BYTES;
             return Ok(state);
         };
         let side = state.traits.side_to_serve(Location::Device);
@@ -229,7 +229,6 @@ impl State {
         }
         if let Some(storage) = &mut self.storage {
             storage.move_to(&context, self.is_untouched)?;
-            // No other thread can be reading a vector that has never been used.
             if self.is_untouched {
                 storage.drop_retired();
             }

@@ -34,8 +34,10 @@ add_test_program(failures SOURCES failures.c
   LIBRARIES SUNDIALS::cvodes SUNDIALS::arkode SUNDIALS::idas SUNDIALS::kinsol SUNDIALS::nvecmanyvector)
 add_test_program(ode SOURCES ode.c problem.c LIBRARIES SUNDIALS::cvodes SUNDIALS::arkode)
 add_test_program(algebraic SOURCES algebraic.c problem.c LIBRARIES SUNDIALS::idas SUNDIALS::kinsol)
+add_test_program(linear_solver SOURCES linear_solver.c
+  LIBRARIES SUNDIALS::cvodes SUNDIALS::idas SUNDIALS::kinsol)
 add_runs(utilities "cpu;cuda" utilities)
-foreach(name slots pointers ownership names failures ode algebraic)
+foreach(name slots pointers ownership names failures ode algebraic linear_solver)
   add_runs(${name} "cpu;cuda;default" ${name})
 endforeach()
 

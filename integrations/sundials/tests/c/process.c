@@ -68,6 +68,11 @@ static void allocate_after_destroy(N_Vector unused) {
   void* volatile own = malloc(BYTES);
   CHECK(own != NULL);
   free(own);
+
+  /* A new vector's getter moves it, and leaves nothing behind. */
+  v = new_cpu(BYTES / 2 / sizeof(real));
+  CHECK(N_VGetArrayPointer(v) != NULL && (own = malloc(BYTES / 4 * 3)) != NULL);
+  free(own), N_VDestroy(v);
 }
 
 static void destroyed_vector_makes_way_under_a_cap(void) { in_child(allocate_after_destroy, NULL); }

@@ -56,12 +56,14 @@ impl State {
         let Some(storage) = self.storage.as_mut().filter(|storage| !storage.is_out(side)) else {
             return Ok(false);
         };
-        self.is_untouched = false;
         // NVECTOR_CUDA's getters work whatever has become of the stream.
         let for_both_sides = !self.traits.explicit_copies;
         if let Some(claim) = Context::without_streams(|| storage.expose(side, for_both_sides))? {
             self.ownership.add(claim);
             self.ownership.settle(self.host_pointer());
+        }
+        if std::mem::take(&mut self.is_untouched) {
+            self.drop_former_views();
         }
         Ok(true)
     }
