@@ -11,7 +11,7 @@
 #define NVECTOR_WARPVEC_H
 
 #include <nvector/nvector_serial.h>
-#if __has_include(<nvector/nvector_openmp.h>)
+#ifdef SUNDIALS_NVECTOR_OPENMP
 #include <nvector/nvector_openmp.h>
 #endif
 #include <stdint.h>
@@ -150,7 +150,7 @@ static inline void* warpvec_content_with_data(N_Vector v) {
 
 #include <warpvec/direct_calls.h>
 #include <warpvec/serial_names.h>
-#ifdef _NVECTOR_OPENMP_H
+#ifdef SUNDIALS_NVECTOR_OPENMP
 #include <warpvec/openmp_names.h>
 #endif
 
