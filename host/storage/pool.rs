@@ -23,9 +23,11 @@ const CAPPED_CACHE_BYTES: usize = 1 << 20;
 pub struct MemoryStats {
     /// The bytes of the vectors that exist, and of their host mirrors.
     pub live_bytes: usize,
-    /// The most that `live_bytes` has been.
+    /// The most that `live_bytes` has been, with a launch's temporaries and the old contents that
+    /// queued work read.
     pub peak_bytes: usize,
-    /// The bytes kept for reuse; see [`Context::trim_memory`](crate::Context::trim_memory).
+    /// The bytes kept for reuse, and those of old contents that queued work still reads; see
+    /// [`Context::trim_memory`](crate::Context::trim_memory).
     pub cached_bytes: usize,
     /// How often memory had to come from the driver or the system.
     pub allocations: u64,

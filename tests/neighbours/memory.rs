@@ -7,6 +7,7 @@ use crate::{Case, Outcome, case};
 
 pub const CASES: &[Case] = &[
     case!(a_norm_works_after_memory_has_run_out),
+    case!(the_cache_makes_way_for_to_vec),
     case!(a_dropped_vector_makes_way_for_the_program),
 ];
 
@@ -38,6 +39,17 @@ fn a_norm_works_after_memory_has_run_out() -> Outcome {
         assert!(matches!(error, Error::OutOfMemory { .. }));
         assert_eq!(x.norm()?, 2048.0);
     }
+    Ok(())
+}
+
+fn the_cache_makes_way_for_to_vec() -> Outcome {
+    let ctx = Context::cpu();
+    let mut x = NVector::<f64>::zeros(&ctx, LEN / 2)?;
+    x.fill(3.0)?;
+    drop(NVector::<f64>::zeros(&ctx, LEN)?);
+    assert_eq!(ctx.memory_stats().cached_bytes, BYTES);
+    allow(BYTES / 8)?;
+    assert_eq!(x.to_vec()?.last(), Some(&3.0));
     Ok(())
 }
 

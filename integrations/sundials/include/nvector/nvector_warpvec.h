@@ -103,6 +103,8 @@ int N_VSetQueueing_Warpvec(N_Vector v, sunbooleantype on);
 int N_VFlush_Warpvec(N_Vector v);
 /* Launches what is queued, and waits for the stream. */
 int N_VSynchronize_Warpvec(N_Vector v);
+/* Waits for the kernels that are being compiled for sequences of calls that recur. For benchmarks. */
+int N_VWaitForCompiler_Warpvec(N_Vector v);
 int N_VGetCounters_Warpvec(N_Vector v, WarpvecCounters* out);
 /* Destroyed vectors' memory is kept for new ones. This gives it back to the driver or the system. */
 int N_VTrimMemory_Warpvec(N_Vector v);

@@ -136,6 +136,14 @@ extern "C" fn N_VTrimMemory_Warpvec(v: Handle) -> c_int {
 }
 
 #[unsafe(no_mangle)]
+extern "C" fn N_VWaitForCompiler_Warpvec(v: Handle) -> c_int {
+    with_contexts("N_VWaitForCompiler_Warpvec", v, |context| {
+        context.wait_for_compiler();
+        Ok(())
+    })
+}
+
+#[unsafe(no_mangle)]
 extern "C" fn N_VFlush_Warpvec(v: Handle) -> c_int {
     status(drain("N_VFlush_Warpvec", v, Context::flush))
 }

@@ -233,6 +233,9 @@ impl State {
                 storage.drop_retired();
             }
         }
+        if self.traits.explicit_copies {
+            context.set_reductions_wait(true);
+        }
         let former = std::mem::replace(&mut self.traits.context, context);
         Context::without_streams(|| drop(former));
         Ok(())

@@ -133,7 +133,7 @@ impl Storage {
     pub fn wait(&self) -> Result<()> {
         let context = self.view.context();
         if !context.is_capturing()? {
-            context.synchronize()?;
+            context.wait()?;
         }
         Ok(())
     }

@@ -57,6 +57,23 @@ static void only_an_openmp_program_gets_openmp(void) {
 #endif
 }
 
+static void meet_zeros_under_traps(N_Vector unused) {
+  (void)unused;
+  feenableexcept(FE_DIVBYZERO | FE_INVALID | FE_OVERFLOW);
+  const sunindextype lengths[] = {3, 21, 1000, N + 3};
+  for (int k = 0; k < COUNT(lengths); k++) {
+    N_Vector x = new_cpu(lengths[k]), z = N_VClone(x), w = N_VClone(x);
+    N_VConst(2, x), N_VConst(5, z), N_VConst(0, w);
+    CHECK(N_VMinQuotient(w, w) == SUN_BIG_REAL && N_VWrmsNorm(w, w) == 0 && N_VWL2Norm(w, x) == 0);
+    NV_Ith_S(x, 1) = 0;
+    CHECK(!N_VInvTest(x, z) && element(z, 0) == 0.5 && element(z, 1) == 5);
+    CHECK(N_VMinQuotient(z, x) == 0.25 && N_VConstrMask(w, x, z) && N_VMin(x) == 0);
+    N_VDestroy(x), N_VDestroy(z), N_VDestroy(w);
+  }
+}
+
+static void zeros_raise_no_trap(void) { in_child(meet_zeros_under_traps, NULL); }
+
 static void allocate_after_destroy(N_Vector unused) {
   enum { BYTES = 200 << 20 };
   (void)unused;
@@ -98,6 +115,7 @@ static void threads_solve_with_vectors_from_another(void) {
 void run_tests(void) {
   RUN(forked_child_computes);
   RUN(only_an_openmp_program_gets_openmp);
+  RUN(zeros_raise_no_trap);
   RUN(destroyed_vector_makes_way_under_a_cap);
   RUN(threads_solve_with_vectors_from_another);
 }

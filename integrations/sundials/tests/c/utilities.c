@@ -73,6 +73,7 @@ static void calls_fuse_until_a_pointer_is_out(void) {
   real fused, at_once;
   CHECK(launches_of_a_chain(x, y, &fused) == 1);
 
+  OK(N_VWaitForCompiler_Warpvec(x));
   OK(N_VSetQueueing_Warpvec(x, SUNFALSE));
   CHECK(launches_of_a_chain(x, y, &at_once) == 5 && at_once == fused);
   OK(N_VSetQueueing_Warpvec(x, SUNTRUE));

@@ -134,6 +134,7 @@ impl State {
         let is_window = self.storage.as_ref().is_some_and(Storage::is_window);
         let array = if is_window { self.host_pointer() } else { null_mut() };
         self.traits.explicit_copies = true;
+        self.traits.context.set_reductions_wait(true);
         if array.is_null() || self.traits.has_host_array() {
             return Ok(());
         }
