@@ -19,12 +19,14 @@
 #![forbid(unsafe_code)]
 
 mod extremes;
+mod grid;
 mod norms;
 mod part;
 mod ranks;
 mod sums;
 mod vector;
 
+pub use grid::SplitGrid;
 pub use mpi;
 pub use part::Part;
 pub use ranks::{Error, Ranks, Result};

@@ -20,3 +20,7 @@ pub use warpvec;
 #[cfg(all(doctest, feature = "solver"))]
 #[doc = include_str!(concat!("../", env!("CARGO_PKG_README")))]
 struct Manual;
+
+#[cfg(all(doctest, feature = "solver"))]
+#[doc = include_str!("../../../docs/stiff.md")]
+struct StiffManual;

@@ -101,7 +101,7 @@ fn compare(bench: &Bench, name: &str, forms: &[Problem], mut peer: Option<Peer>)
         ];
         counts.push([own, work].concat());
     }
-    // WAIT
+    context.wait_for_compiler();
 
     let (peer_name, peer_result) = (peer.as_ref().map(Peer::name), Cell::new(None));
     let mut race = bench.race_on::<()>(context);

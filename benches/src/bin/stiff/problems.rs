@@ -2,7 +2,7 @@
 
 use std::f64::consts::{PI, TAU};
 
-use warpvec::{Context, NVector, NVectorRef, Result};
+use warpvec::{Boundary, Context, Grid, NVector, NVectorRef, Result};
 
 type Rates = Box<dyn Fn(&NVectorRef<f64>, &mut NVectorRef<f64>) -> Result<()>>;
 
@@ -97,5 +97,17 @@ pub fn fisher(context: &Context, log_len: u32) -> Result<Vec<Problem>> {
         let spread = (&west + &east + &north + &south - &centre * 4.0) * 50.0;
         du.slice_mut(width..len - width)?.assign(spread + (1.0 - &centre) * &centre)
     });
-    Ok(vec![Problem { name: "warpvec, views", start, end: 4.0, rates, watched: len / 2 }])
+    let by_views = Problem {
+        name: "warpvec, views",
+        start: start.try_clone()?,
+        end: 4.0,
+        rates,
+        watched: len / 2,
+    };
+    let grid = Grid::new(&[len / width, width], Boundary::Periodic)?;
+    let rates: Rates = Box::new(move |u, du| du.assign(grid.laplacian(u) * 50.0 + u * (1.0 - u)));
+    Ok(vec![
+        by_views,
+        Problem { name: "warpvec, periodic grid", start, end: 4.0, rates, watched: len / 2 },
+    ])
 }

@@ -3,6 +3,7 @@
 mod failures;
 mod job;
 mod reductions;
+mod solvers;
 
 use std::env;
 use std::process::{Command, ExitCode};
@@ -17,11 +18,14 @@ type Case = (&'static str, fn(&Job) -> Outcome);
 
 const CASE_VARIABLE: &str = "WARPVEC_MPI_TEST_CASE";
 
-const CASES: [Case; 4] = [
+const CASES: [Case; 7] = [
     ("reductions_match_one_vector", reductions::match_one_vector),
     ("extreme_values_survive", reductions::keep_extreme_values),
     ("elementwise_work_is_local", reductions::follow_local_updates),
     ("failures_reach_every_rank", failures::reach_every_rank),
+    ("stencils_match_one_grid", solvers::stencils_match_one_grid),
+    ("solves_match_one_rank", solvers::solves_match_one_rank),
+    ("one_failure_stops_every_solver", solvers::one_failure_stops_every_solver),
 ];
 
 /// Lets Open MPI run as root and on few cores, and keeps it on this machine.
@@ -49,7 +53,9 @@ fn main() -> ExitCode {
         || warpvec::devices().is_ok_and(|devices| !devices.is_empty());
     let mut trials = Vec::new();
     for (case, _) in CASES {
-        for (backend, ranks) in [("cpu", 1), ("cpu", 2), ("cpu", 3), ("cuda", 2)] {
+        for (backend, ranks) in
+            [("cpu", 1), ("cpu", 2), ("cpu", 3), ("cpu", 4), ("cuda", 1), ("cuda", 3)]
+        {
             let name = format!("{backend}::{ranks}_ranks::{case}");
             let trial = Trial::test(name, move || launch(case, backend, ranks));
             trials.push(trial.with_ignored_flag(backend == "cuda" && !gpu_wanted));
