@@ -63,8 +63,9 @@ impl Default for Control {
 }
 
 impl Control {
-    /// The error allowed in components of the size `relative_part / self.relative`.
-    pub fn tolerance<'v>(&'v self, relative_part: Expr<'v, Real>) -> Expr<'v, Real> {
+    /// The error allowed in components of these sizes.
+    pub fn tolerance<'v>(&'v self, size: Expr<'v, Real>) -> Expr<'v, Real> {
+        let relative_part = size * self.relative;
         match &self.absolute {
             &Absolute::Scalar(absolute) => relative_part + absolute,
             Absolute::Vector(absolute) => relative_part + absolute,
@@ -73,7 +74,7 @@ impl Control {
 
     /// One over each component's tolerance, in the state `y` at `time`.
     pub fn weights(&self, space: &Space, time: Real, y: &Vector) -> Result<Owned> {
-        let weights = (1.0 / self.tolerance((y * self.relative).abs())).eval()?;
+        let weights = (1.0 / self.tolerance(y.expr().abs())).eval()?;
         if self.may_vanish && !space.max_norm(&weights)?.is_finite() {
             let message = "a component is zero and has no absolute tolerance, so its error weight \
                            (ewt) is infinite: give it one";
@@ -107,14 +108,14 @@ impl Control {
         }
         let mut norms = [0.0; N];
         for (norm, x) in norms.iter_mut().zip(xs) {
-            *norm = space.max_norm(&(x * weights).eval()?)?;
+            *norm = space.greatest((x * weights).max_norm()?)?;
         }
         Ok(norms)
     }
 
     /// If signs are set, what takes each component of a forbidden sign to zero.
     pub fn sign_repair(&self, y: &Vector) -> Result<Option<Owned>> {
-        let repair = |signs| (((y * signs).abs() - y * signs) * signs * 0.5).eval();
+        let repair = |signs| ((-y * signs).maximum(0.0) * signs).eval();
         Ok(self.signs.as_ref().map(repair).transpose()?)
     }
 

@@ -3,6 +3,8 @@
 //! Every iterate's true residual is evaluated, and every linear solve is converged, so neither a
 //! poor preconditioner nor a stale Jacobian can pass for convergence.
 
+use warpvec::IntoExpr;
+
 use super::error::{Attempt, Setback};
 use super::linear::{Point, Rows, Target};
 use super::model::Term;
@@ -11,8 +13,9 @@ use super::{Norm, Owned, Problem, Vector, positivity};
 use crate::Real;
 
 const MAX_ITERATIONS: usize = 6;
-/// The shares of the tolerance that a linear solve, and the true residual, may leave.
-const LINEAR_SHARE: Real = 0.05;
+/// The shares of the tolerance that a linear solve, and the true residual, may leave. From 0.1 up,
+/// what GMRES leaves is noise enough to shorten the steps.
+const LINEAR_SHARE: Real = 0.04;
 const RESIDUAL_SHARE: Real = 0.25;
 
 /// `diagonal (correction + offset) = factors f(time, predicted + correction)`, for those [`Rows`].
@@ -44,12 +47,16 @@ struct Norms {
 }
 
 impl Equation<'_> {
-    /// The state that a correction leads to, and the residual there.
-    fn evaluate(&self, problem: &mut Problem, correction: &Vector) -> Attempt<(Owned, Owned)> {
+    /// The state that a correction leads to, and the residual and the right-hand side there.
+    fn evaluate(
+        &self,
+        problem: &mut Problem,
+        correction: &Vector,
+    ) -> Attempt<(Owned, Owned, Owned)> {
         let y = (self.predicted + correction).eval()?;
         let rate = problem.model.evaluate(Term::Main, self.time, &y)?;
         let change = (correction + self.offset.1 * self.offset.0).eval()?;
-        Ok((y, (-self.rows.apply(&change, &rate)).eval()?))
+        Ok((y, (-self.rows.apply(&change, &rate)).eval()?, rate))
     }
 
     /// Evaluates a correction that has just been updated, with one wait.
@@ -59,16 +66,19 @@ impl Equation<'_> {
         correction: Owned,
         update: &Vector,
     ) -> Attempt<(Iterate, Norms)> {
-        let (y, residual) = self.evaluate(problem, &correction)?;
+        let (y, residual, _) = self.evaluate(problem, &correction)?;
         let Problem { model, control, .. } = &*problem;
         let repair = match control.sign_repair(&y)? {
             None if control.seems_positive => Some(positivity::deficit(self.rows, &y)?),
             repair => repair,
         };
-        // Either is not finite if the state is not.
-        let last = repair.as_ref().unwrap_or(&y);
+        // A trace of the state shows whether that is finite, and keeps this norm from being zero,
+        // which would take a second pass.
+        let trace = Real::MIN_POSITIVE.cbrt();
+        let last = repair.as_ref().map_or(Real::into_expr(0.0), IntoExpr::into_expr);
+        let last = (last + &y * trace).eval()?;
         let norms =
-            control.norms(&model.space, [&residual, update, &correction, last], self.weights)?;
+            control.norms(&model.space, [&residual, update, &correction, &last], self.weights)?;
         if !norms.iter().all(|norm| norm.is_finite()) {
             return Err(Setback::NotFinite);
         }
@@ -81,7 +91,7 @@ impl Equation<'_> {
             mean_residual,
             update: norms[1],
             correction: norms[2],
-            repair: if repair.is_some() { norms[3] } else { 0.0 },
+            repair: if norms[3] > trace / Real::EPSILON { norms[3] } else { 0.0 },
         };
         Ok((Iterate { correction, y, residual, repair }, norms))
     }
@@ -94,7 +104,7 @@ impl Equation<'_> {
         norms: &Norms,
     ) -> Attempt<bool> {
         let nudged = (&iterate.correction + &iterate.y * (3.0 * Real::EPSILON)).eval()?;
-        let (_, mut change) = self.evaluate(problem, &nudged)?;
+        let (_, mut change, _) = self.evaluate(problem, &nudged)?;
         change.axpy(-1.0, &iterate.residual)?;
         Ok(norms.mean_residual
             <= 30.0 * problem.model.space.mean_norms([&change], self.weights)?[0])
@@ -134,7 +144,9 @@ pub(super) fn correct(
 ) -> Attempt<(Owned, Real)> {
     let &Equation { time, rows, weights, .. } = equation;
     let mut correction = problem.model.space.zeros()?;
-    let (mut y, mut residual) = equation.evaluate(problem, &correction)?;
+    let (mut y, mut residual, rate) = equation.evaluate(problem, &correction)?;
+    // Only a small true residual can end the first iteration, so its products may be rough.
+    let mut first_rate = Some(rate).filter(|_| rows.bound_errors() && problem.linear.is_plain());
     let [mut mean_residual, size] = problem.model.space.mean_norms([&residual, &y], weights)?;
     if !(mean_residual + size).is_finite() {
         return Err(Setback::NotFinite);
@@ -146,10 +158,18 @@ pub(super) fn correct(
     };
     let mut last_update = None;
     for _ in 0..MAX_ITERATIONS {
-        let point = Point { time, y: &y, weights, size, residual: mean_residual };
+        let point = Point {
+            time,
+            y: &y,
+            rate: first_rate.as_deref(),
+            weights,
+            size,
+            residual: mean_residual,
+        };
         let target = Target::for_step(rows, LINEAR_SHARE * tolerance / dilution, mean_residual);
         let update = problem.linear.solve(&mut problem.model, point, rows, residual, target)?;
         problem.model.statistics.newton_iterations += 1;
+        let was_rough = first_rate.take().is_some();
         correction.axpy(1.0, &update)?;
         let (iterate, norms) = equation.assess(problem, correction, &update)?;
 
@@ -162,7 +182,8 @@ pub(super) fn correct(
         // A stiff term multiplies even rounding errors, so the residual may never become small. Then
         // small updates will do; but a Jacobian that is too large would give them too, so the
         // residual must be falling, or be nothing but rounding.
-        let rate = last_update.replace(norms.update).map(|last| norms.update / last);
+        let rate = last_update.map(|last| norms.update / last);
+        last_update = Some(norms.update).filter(|_| !was_rough);
         let has_settled = rate.is_some_and(|rate| norms.update * rate.min(1.0) <= tolerance);
         let is_falling = norms.mean_residual <= 0.1 * mean_residual;
         if is_small

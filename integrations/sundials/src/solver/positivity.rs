@@ -16,7 +16,7 @@ use crate::Real;
 
 /// How far each value is below zero.
 fn shortfall(x: Expr<Real>) -> Expr<Real> {
-    (x.clone().abs() - x) * 0.5
+    (-x).maximum(0.0)
 }
 
 /// The shortfall of the components that have rates.
@@ -38,9 +38,7 @@ pub(super) fn is_overshoot(
     deficit: &Vector,
 ) -> Attempt<bool> {
     let rate = problem.model.evaluate(Term::Main, time, &(y + deficit).eval()?)?;
-    let mut fall = problem.model.space.zeros()?;
-    fall.compare(Real::MIN_POSITIVE, deficit)?;
-    let fall = (&fall * shortfall(&rate * rows.factors())).eval()?;
+    let fall = (deficit.expr().greater(0.0) * shortfall(&rate * rows.factors())).eval()?;
     problem.control.seems_positive = problem.model.space.max_norm(&fall)? == 0.0;
     Ok(problem.control.seems_positive)
 }

@@ -53,7 +53,7 @@ pub(super) fn find_root(
         if norm == 0.0 {
             return Ok(y);
         }
-        let point = Point { time, y: &y, weights: &weights, size, residual: norm };
+        let point = Point { time, y: &y, rate: None, weights: &weights, size, residual: norm };
         let (update, length) = search.update(problem, point, residual)?;
         problem.model.statistics.newton_iterations += 1;
         (y, residual) = search.descend(problem, point, &update, length)?;

@@ -29,7 +29,7 @@ use crate::Real;
 use crate::krylov::{self, Kind, Limits};
 
 /// How often one system is tried, each time in another way.
-const MAX_TRIES: usize = 4;
+const MAX_TRIES: usize = 5;
 
 /// When a solve is done, and when it is given up.
 #[derive(Clone, Copy, Debug)]
@@ -71,6 +71,11 @@ impl Default for LinearSolver<'_> {
 }
 
 impl<'a> LinearSolver<'a> {
+    /// Whether GMRES has done well enough with no preconditioner.
+    pub fn is_plain(&self) -> bool {
+        self.preconditioner.is_absent()
+    }
+
     /// Solves the system with these rows and the Jacobian at `point`, which holds `b`'s norm.
     pub fn solve(
         &mut self,
@@ -105,7 +110,8 @@ impl<'a> LinearSolver<'a> {
             }
             let is_nan = outcome.residual.is_nan();
             setback = if is_nan { Setback::NotFinite } else { Setback::Linear };
-            let has_changed = is_nan && jacobian.products.stop_crossing_zero();
+            let has_changed = jacobian.point.rate.take().is_some()
+                || (is_nan && jacobian.products.stop_crossing_zero());
             if !has_changed && !preconditioner.try_another_way(jacobian, rows)? {
                 break;
             }
@@ -139,7 +145,10 @@ impl krylov::System for System<'_, '_> {
                 unscaled = (z / weights).eval()?;
                 (&unscaled, Some(1.0))
             }
-            Kind::Preconditioned => (z, None),
+            Kind::Preconditioned => {
+                self.jacobian.point.rate = None;
+                (z, None)
+            }
         };
         let product = self.jacobian.times(z, norm)?;
         Ok((self.rows.apply(z, &product) * weights).eval()?)

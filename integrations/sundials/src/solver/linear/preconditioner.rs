@@ -79,6 +79,10 @@ impl<'a> Preconditioner<'a> {
         self.formed.as_ref().map(|formed| formed.structure).or(self.declared)
     }
 
+    pub(super) fn is_absent(&self) -> bool {
+        self.user.is_none() && self.structure().is_none()
+    }
+
     /// The user's is for the matrices of steps alone.
     fn uses_closure(&self, rows: &Rows) -> bool {
         self.user.is_some() && !self.user_is_benched && rows.gamma().is_normal()

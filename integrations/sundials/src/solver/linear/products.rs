@@ -1,8 +1,10 @@
 //! Products with the Jacobian, from differences of the right-hand side.
 //!
 //! A component far below its absolute tolerance is moved by much more than its own size, so a
-//! first-order difference would be wrong in every digit. These are all of second order, and so exact
-//! for the quadratic terms of chemical kinetics.
+//! first-order difference can be wrong in every digit. Unless the caller will check the outcome, these
+//! are of second order, and so exact for the quadratic terms of chemical kinetics.
+
+use warpvec::Expr;
 
 use crate::Real;
 use crate::solver::error::{Attempt, Result, Setback};
@@ -17,6 +19,8 @@ type Exact<'a> = Box<dyn FnMut(Real, &Vector, &Vector, &mut Vector) -> Result<()
 pub(in crate::solver) struct Point<'p> {
     pub time: Instant,
     pub y: &'p Vector,
+    /// The right-hand side there, if products of first order will do. They take half the calls.
+    pub rate: Option<&'p Vector>,
     pub weights: &'p Vector,
     /// The weighted root mean squares of the state, and of the residual there.
     pub size: Real,
@@ -80,13 +84,17 @@ impl Jacobian<'_, '_> {
             * (Real::EPSILON.cbrt() * size).max(self.point.least_move())
             / norm;
         if !self.products.keeps_signs {
-            match self.central_difference(y, v, scale) {
+            let product = match self.point.rate {
+                Some(rate) => self.forward_difference(rate, v, scale),
+                None => self.central_difference(y, v, scale),
+            };
+            match product {
                 Err(Setback::Refused) => self.products.keeps_signs = true,
                 product => return product,
             }
         }
         // Two differences about points further from zero, extrapolated back to the state.
-        let away = (&self.signs()? * (v * scale).abs()).eval()?;
+        let away = (self.signs() * (v * scale).abs()).eval()?;
         let near = self.central_difference(&(y + &away).eval()?, v, scale)?;
         let far = self.central_difference(&(y + &away * 2.0).eval()?, v, scale)?;
         Ok((&near * 2.0 - &far).eval()?)
@@ -97,7 +105,7 @@ impl Jacobian<'_, '_> {
         let Point { y, weights, .. } = self.point;
         let length = (y * Real::EPSILON.cbrt()).abs()
             + self.products.reach() * self.point.least_move() / weights;
-        Ok((&self.signs()? * length).eval()?)
+        Ok((self.signs() * length).eval()?)
     }
 
     /// `J v`, for a `v` that is some of the increments. `rate` is the right-hand side at the state.
@@ -112,6 +120,11 @@ impl Jacobian<'_, '_> {
 
     pub fn rate_at(&mut self, y: &Vector) -> Attempt<Owned> {
         self.model.evaluate(Term::Main, self.point.time, y)
+    }
+
+    fn forward_difference(&mut self, rate: &Vector, v: &Vector, scale: Real) -> Attempt<Owned> {
+        let ahead = self.rate_at(&(self.point.y + v * scale).eval()?)?;
+        Ok(((&ahead - rate) * (1.0 / scale)).eval()?)
     }
 
     fn central_difference(&mut self, y: &Vector, v: &Vector, scale: Real) -> Attempt<Owned> {
@@ -131,10 +144,7 @@ impl Jacobian<'_, '_> {
     }
 
     /// -1 where the state is negative, and 1 elsewhere.
-    fn signs(&self) -> Result<Owned> {
-        let y = self.point.y;
-        let mut is_negative = self.model.space.zeros()?;
-        is_negative.compare(Real::MIN_POSITIVE, &((y * 1.0).abs() - y).eval()?)?;
-        Ok((1.0 - &is_negative * 2.0).eval()?)
+    fn signs(&self) -> Expr<'_, Real> {
+        self.point.y.expr().less(0.0).select(-1.0, 1.0)
     }
 }

@@ -5,7 +5,7 @@ use warpvec::{Expr, IntoExpr};
 use super::{Jacobian, Point};
 use crate::Real;
 use crate::solver::error::{Attempt, Result};
-use crate::solver::space::Space;
+
 use crate::solver::time::Instant;
 use crate::solver::{Owned, Problem, Vector};
 
@@ -69,10 +69,9 @@ pub(in crate::solver) struct Masses {
 }
 
 impl Masses {
-    pub fn new(space: &Space, mass: &Vector) -> Result<Self> {
-        let (mut present, mut inverse) = (space.zeros()?, space.zeros()?);
-        present.compare(Real::MIN_POSITIVE, mass)?;
-        inverse.assign(&present / (mass + (1.0 - &present)))?;
+    pub fn new(mass: &Vector) -> Result<Self> {
+        let present = mass.expr().abs().greater(0.0).eval()?;
+        let inverse = present.expr().select(1.0 / mass, 0.0).eval()?;
         Ok(Self { scales: (1.0 - &present).eval()?, present, inverse })
     }
 
@@ -94,7 +93,7 @@ impl Masses {
         let weights = control.weights(&model.space, time.rounded, y)?;
         let [size] = model.space.mean_norms([y], &weights)?;
         let mut sizes = model.space.zeros()?;
-        let point = Point { time, y, weights: &weights, size, residual: 0.0 };
+        let point = Point { time, y, rate: None, weights: &weights, size, residual: 0.0 };
         let mut jacobian = Jacobian { model, products: &mut linear.products, point };
         for seed in 0..SAMPLES {
             let mut random = fastrand::Rng::with_seed(seed);
@@ -103,8 +102,8 @@ impl Masses {
             sample.div_by(&weights)?;
             sizes.add_expr((&jacobian.times(&sample, None)? * &weights).abs())?;
         }
-        let mut is_known = jacobian.model.space.zeros()?;
-        is_known.compare(Real::MIN_POSITIVE, &sizes)?;
-        Ok(self.scales.assign((1.0 - &self.present) / (&sizes + (1.0 - &is_known)))?)
+        Ok(self
+            .scales
+            .assign((1.0 - &self.present) / sizes.expr().greater(0.0).select(&sizes, 1.0))?)
     }
 }

@@ -23,7 +23,7 @@ impl Dae {
         space.require_member(mass)?;
         let greatest = space.max_norm(mass)?;
         require(greatest.is_finite(), "a mass", greatest, "a finite number")?;
-        Ok(Self { masses: Masses::new(space, mass)? })
+        Ok(Self { masses: Masses::new(mass)? })
     }
 }
 

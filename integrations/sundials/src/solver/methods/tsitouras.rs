@@ -189,11 +189,10 @@ impl Steps {
         c.iter_mut().zip(ERROR).for_each(|(c, weight)| *c = h * weight);
         let mut error = model.space.combine(&c, rates().chain([&rate, &state]))?;
         if let Some(repair) = repair {
-            error = ((&error * 1.0).abs() + (&repair * 1.0).abs()).eval()?;
+            error = (error.expr().abs() + repair.expr().abs()).eval()?;
         }
-        let half = 0.5 * control.relative;
-        let scaled =
-            (&error / control.tolerance((y * half).abs() + (&state * half).abs())).eval()?;
+        let size = y.expr().abs().maximum(state.expr().abs());
+        let scaled = (&error / control.tolerance(size)).eval()?;
         drop(error);
         if !keeps_rates {
             inner_rates.clear();
