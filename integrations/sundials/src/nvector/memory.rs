@@ -19,6 +19,7 @@ use super::failure::Result;
 use super::helper::HelperBlock;
 
 const PAGE_BYTES: usize = 4 << 10;
+const LONG_BYTES: usize = 128 << 10;
 const HUGE_PAGE_BYTES: usize = 2 << 20;
 
 /// Finds memory by its address. It is in parts so that the threads of an ensemble seldom meet.
@@ -70,11 +71,15 @@ impl Claim {
 
     /// `len` elements from `malloc`, with arbitrary contents.
     pub fn on_heap(len: usize) -> Result<Self> {
-        // Long vectors that all began at one offset in their pages would compete for cache sets.
         static LONG_ONES: AtomicUsize = AtomicUsize::new(0);
         let bytes = len.saturating_mul(size_of::<Real>()).max(1);
-        let is_long = bytes >= 32 * PAGE_BYTES;
-        let alignment = if is_long { 64 << (LONG_ONES.fetch_add(1, Relaxed) % 6) } else { 64 };
+        let alignment = match bytes {
+            // `malloc`'s own, which is several times quicker to get.
+            ..512 => 16,
+            512..LONG_BYTES => 64,
+            // Long vectors that all began at one offset in a page would compete for cache sets.
+            _ => 64 << (LONG_ONES.fetch_add(1, Relaxed) % 6),
+        };
         let mut start = null_mut();
         // SAFETY: the alignment is a power of two, and the advice is for pages of the new block.
         unsafe {
