@@ -2,19 +2,21 @@
 //!
 //! u_t = 0.16 ∇²u - u v² + feed (1 - u),  v_t = 0.08 ∇²v + u v² - (feed + kill) v
 
-use std::fs::OpenOptions;
+mod picture;
+
 use std::path::PathBuf;
 use std::time::Instant;
 
-use anyhow::{Context as _, Result, ensure};
-use clap::{Parser, ValueEnum, value_parser};
+use anyhow::{Result, ensure};
+use clap::{Args, Parser, value_parser};
 use indicatif::ProgressIterator;
-use warpvec::{Context, NVector, NVectorRef};
+use warpvec::{Boundary, Context, Grid, NVector, NVectorRef};
 use warpvec_sundials::Solver;
 
+use picture::Picture;
+
+const V_DIFFUSION: f64 = 0.08;
 const FRAMES: u32 = 100;
-/// Enough shades to look smooth, and few enough to compress well.
-const LEVELS: u8 = 63;
 
 /// Solves the Gray-Scott reaction-diffusion equations on a periodic square, and draws the result.
 #[derive(Parser)]
@@ -23,14 +25,17 @@ struct Options {
     #[arg(long, default_value = "pattern.png")]
     output: PathBuf,
     /// Cells, and pixels, along each side
-    #[arg(long, default_value_t = 512, value_parser = value_parser!(u32).range(16..=16384))]
-    size: u32,
+    #[arg(long, default_value_t = 512, value_parser = value_parser!(u16).range(16..=16384))]
+    size: u16,
     /// When to stop
     #[arg(long, default_value_t = 3000.0)]
     end_time: f64,
-    /// Where to solve [default: the GPU if there is one]
-    #[arg(long)]
-    backend: Option<Backend>,
+    #[command(flatten)]
+    model: Model,
+}
+
+#[derive(Args, Clone, Copy)]
+struct Model {
     /// The rate at which u is supplied
     #[arg(long, default_value_t = 0.037)]
     feed: f64,
@@ -39,96 +44,74 @@ struct Options {
     kill: f64,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-enum Backend {
-    Cpu,
-    Cuda,
+impl Model {
+    /// The state is all of `u`, then all of `v`.
+    fn rates(
+        self,
+        grid: Grid,
+        y: &NVectorRef<f64>,
+        dy: &mut NVectorRef<f64>,
+    ) -> warpvec::Result<()> {
+        let ([u, v], [mut du, mut dv]) = (y.species()?, dy.species_mut()?);
+        let reaction = || &u * &v * &v;
+        du.assign(grid.laplacian(&u) * (2.0 * V_DIFFUSION) - reaction() + (1.0 - &u) * self.feed)?;
+        dv.assign(grid.laplacian(&v) * V_DIFFUSION + reaction() - &v * (self.feed + self.kill))
+    }
 }
 
 fn main() -> Result<()> {
-    let options = Options::parse();
-    let Options { ref output, end_time, .. } = options;
+    let Options { output, size, end_time, model } = Options::parse();
     ensure!(end_time.is_finite() && end_time >= 0.0, "--end-time must be finite, and 0 or more");
-    let ctx = match options.backend {
-        None => Context::new()?,
-        Some(Backend::Cpu) => Context::cpu(),
-        Some(Backend::Cuda) => Context::cuda(0)?,
-    };
-    // A bad path should fail now, and an old picture should outlast a failed solve.
-    let cannot_write = || format!("cannot write {}", output.display());
-    OpenOptions::new().create(true).append(true).open(output).with_context(cannot_write)?;
+    let (ctx, picture, size) = (Context::new()?, Picture::at(&output)?, usize::from(size));
+    check_standing_pulse(&ctx)?;
 
-    let (start, width) = (Instant::now(), options.size as usize);
-    let y0 = NVector::from_slice(&ctx, &seeded(width))?;
-    let mut solver = Solver::stiff(0.0, &y0, |_t, y, dy| Ok(rates(&options, y, dy)?))?;
-    solver.set_tolerances(1e-3, 1e-4)?;
+    let (start, grid) = (Instant::now(), Grid::new(&[size, size], Boundary::Periodic)?);
+    let y0 = NVector::from_slice(&ctx, &seeded(size))?;
+    let mut solver = Solver::non_stiff(0.0, &y0, |_t, y, dy| Ok(model.rates(grid, y, dy)?))?;
+    solver.set_tolerances(1e-4, 1e-5)?;
     for frame in (1..FRAMES + 1).progress() {
         solver.advance_to(end_time * f64::from(frame) / f64::from(FRAMES))?;
     }
-    let v = solver.state().slice(width * width..)?.to_vec()?;
     let steps = solver.statistics().steps;
     println!("{} unknowns, {steps} steps, {:.1?} on {}", y0.len(), start.elapsed(), ctx.name());
 
-    std::fs::write(output, draw(&v, options.size)?).with_context(cannot_write)?;
-    println!("wrote {}", output.display());
-    Ok(())
-}
-
-/// The state is all of `u`, then all of `v`, row by row. Each row's end joins the next row's start,
-/// and the last row the first, so every neighbour is a fixed distance round a ring.
-fn rates(options: &Options, y: &NVectorRef<f64>, dy: &mut NVectorRef<f64>) -> warpvec::Result<()> {
-    let Options { feed, kill, size, .. } = *options;
-    let (width, cells) = (size as usize, y.len() / 2);
-    // Between these cuts, no neighbour wraps round.
-    for &[start, end] in [0, 1, width, cells - width, cells - 1, cells].array_windows() {
-        let stencil = |field: usize| {
-            let shifted = |shift: usize| {
-                let first = field + (start + shift) % cells;
-                y.slice(first..first + (end - start))
-            };
-            let around =
-                [shifted(1)?, shifted(cells - 1)?, shifted(width)?, shifted(cells - width)?];
-            warpvec::Result::Ok((shifted(0)?, around))
-        };
-        let ((u, u_around), (v, v_around)) = (stencil(0)?, stencil(cells)?);
-        let [u_laplacian, v_laplacian] = [(&u, &u_around), (&v, &v_around)]
-            .map(|(centre, [east, west, south, north])| east + west + south + north - centre * 4.0);
-        let reaction = || &u * &v * &v;
-
-        dy.slice_mut(start..end)?.assign(u_laplacian * 0.16 - reaction() + (1.0 - &u) * feed)?;
-        dy.slice_mut(cells + start..cells + end)?
-            .assign(v_laplacian * 0.08 + reaction() - &v * (feed + kill))?;
-    }
-    Ok(())
+    let [_, v] = solver.state().species()?;
+    picture.draw(&v.to_vec()?, size, colorous::INFERNO, [0.0, 0.4])
 }
 
 /// `u = 1` and `v = 0`, but for a few small square patches.
-fn seeded(width: usize) -> Vec<f64> {
+fn seeded(size: usize) -> Vec<f64> {
     const PATCH: usize = 8;
-    let cells = width * width;
+    let cells = size * size;
     let mut y = [vec![1.0; cells], vec![0.0; cells]].concat();
     let mut random = fastrand::Rng::with_seed(7);
     for _ in 0..cells.div_ceil(12_000) {
-        let corner = random.usize(..cells);
+        let (top, left) = (random.usize(..size - PATCH), random.usize(..size - PATCH));
         for offset in 0..PATCH * PATCH {
-            let cell = (corner + offset / PATCH * width + offset % PATCH) % cells;
+            let cell = (top + offset / PATCH) * size + left + offset % PATCH;
             (y[cell], y[cells + cell]) = (0.5, 0.2 + 0.1 * random.f64());
         }
     }
     y
 }
 
-/// A PNG of `v`, from black at 0 to bright at 0.4.
-fn draw(v: &[f64], size: u32) -> Result<Vec<u8>> {
-    let colours = (0..=LEVELS).flat_map(|level| {
-        colorous::INFERNO.eval_continuous(f64::from(level) / f64::from(LEVELS)).into_array()
-    });
-    let levels: Vec<u8> =
-        v.iter().map(|v| ((v / 0.4 * f64::from(LEVELS)) as u8).min(LEVELS)).collect();
-    let mut bytes = Vec::new();
-    let mut encoder = png::Encoder::new(&mut bytes, size, size);
-    encoder.set_color(png::ColorType::Indexed);
-    encoder.set_palette(colours.collect::<Vec<u8>>());
-    encoder.write_header()?.write_image_data(&levels)?;
-    Ok(bytes)
+/// With `kill = -feed / 2`, the equations on a line have a pulse that stands still:
+/// `u = 1 - v / 2` and `v = 6 b / (1 + √(1 - 9 b / 2) cosh (x / width))`, where `b = feed / 4`.
+fn check_standing_pulse(ctx: &Context) -> Result<()> {
+    const CELLS: u32 = 600;
+    let model = Model { feed: 0.0005, kill: -0.00025 };
+    let (b, lifetime) = (model.feed / 4.0, 2.0 / model.feed);
+    let width = (V_DIFFUSION * lifetime).sqrt();
+    let pulse = |x: f64| 6.0 * b / (1.0 + (1.0 - 4.5 * b).sqrt() * (x / width).cosh());
+    let v = || (0..CELLS).map(|cell| pulse(f64::from(cell) - f64::from(CELLS / 2)));
+    let y0: Vec<f64> = v().map(|v| 1.0 - v / 2.0).chain(v()).collect();
+
+    let (y0, grid) =
+        (NVector::from_slice(ctx, &y0)?, Grid::new(&[CELLS as usize], Boundary::NoFlux)?);
+    let mut solver = Solver::non_stiff(0.0, &y0, |_t, y, dy| Ok(model.rates(grid, y, dy)?))?;
+    let later = solver.set_tolerances(1e-9, 1e-10)?.advance_to(lifetime)?;
+    let drift = (later - &y0).max_norm()? / pulse(0.0);
+    println!("The exact standing pulse drifts by {drift:.1e} of its height.");
+    ensure!(drift < 1e-3, "that is more than the grid explains");
+    Ok(())
 }

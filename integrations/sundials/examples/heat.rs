@@ -1,28 +1,69 @@
-//! Solves u_t = u_xx on [0, 1] with u = 0 at both ends, and compares with the exact solution.
+//! Heat in a square plate, `u_t = ∇²u`, checked against the exact solution.
+//!
+//! The top and bottom edges are held at zero, and the sides are insulated.
+
+mod picture;
 
 use std::f64::consts::PI;
+use std::path::PathBuf;
 
-use warpvec::{Context, NVector};
+use anyhow::{Result, ensure};
+use clap::{Parser, value_parser};
+use indicatif::ProgressIterator;
+use warpvec::{Boundary, Context, Expr, Grid, NVector};
 use warpvec_sundials::Solver;
 
-fn main() -> anyhow::Result<()> {
-    let (ctx, n) = (Context::new()?, 201);
-    let dx = 1.0 / (n - 1) as f64;
-    let sine: Vec<f64> = (0..n).map(|i| (PI * i as f64 * dx).sin()).collect();
-    let u0 = NVector::from_slice(&ctx, &sine)?;
+use picture::Picture;
 
-    // `du` starts as zero, so the two ends stay as they are.
-    let mut solver = Solver::stiff(0.0, &u0, |_t, u, du| {
-        let (left, middle, right) = (u.slice(..n - 2)?, u.slice(1..n - 1)?, u.slice(2..)?);
-        du.slice_mut(1..n - 1)?.assign((&left + &right - &middle * 2.0) * dx.powi(-2))?;
-        Ok(())
-    })?;
+const END_TIME: f64 = 0.005;
+const FRAMES: u32 = 20;
 
-    for t in [0.01, 0.1, 0.5] {
-        let exact = &u0 * (-PI * PI * t).exp();
-        let error = (solver.advance_to(t)? - exact).eval()?.max_norm()?;
-        println!("t = {t:<4}  greatest error {error:.1e}");
+/// Solves the heat equation on a square plate, checks the result, and draws it.
+#[derive(Parser)]
+struct Options {
+    /// The PNG file to write
+    #[arg(long, default_value = "heat.png")]
+    output: PathBuf,
+    /// Cells, and pixels, along each side
+    #[arg(long, default_value_t = 256, value_parser = value_parser!(u16).range(32..=4096))]
+    size: u16,
+}
+
+fn main() -> Result<()> {
+    let options = Options::parse();
+    let (ctx, picture, size) = (Context::new()?, Picture::at(&options.output)?, options.size);
+
+    // A fixed value lies one cell outside the grid, and an insulated wall half a cell.
+    let spacing = [1.0 / f64::from(size + 1), 1.0 / f64::from(size)];
+    let grid = Grid::new(&[size.into(); 2], Boundary::NoFlux)?
+        .with_boundary(0, Boundary::Fixed(0.0))?
+        .with_spacing(&spacing)?;
+
+    let mut u0 = NVector::zeros(&ctx, grid.len())?;
+    u0.assign(exact(grid, 0.0))?;
+    let mut solver = Solver::stiff(0.0, &u0, |_t, u, du| Ok(du.assign(grid.laplacian(u))?))?;
+    solver.set_tolerances(1e-6, 1e-8)?;
+
+    let mut error: f64 = 0.0;
+    for frame in (1..FRAMES + 1).progress() {
+        let t = END_TIME * f64::from(frame) / f64::from(FRAMES);
+        error = error.max((solver.advance_to(t)? - exact(grid, t)).max_norm()?);
     }
-    println!("{} steps on {}", solver.statistics().steps, ctx.name());
-    Ok(())
+    let steps = solver.statistics().steps;
+    println!("{steps} steps on {}; the greatest error is {error:.1e}", ctx.name());
+    // The five-point Laplacian's error goes with the square of the spacing.
+    ensure!(error < 5.0 * spacing[1].powi(2) + 2e-5, "that is more than the grid explains");
+
+    picture.draw(&solver.state().to_vec()?, size.into(), colorous::INFERNO, [0.0, 1.3])
+}
+
+/// A sum of modes, each of which decays at its own rate.
+fn exact(grid: Grid, t: f64) -> Expr<'static, f64> {
+    let mode = |height: f64, down: f64, across: f64| {
+        let y = (grid.coordinate::<f64>(0) + 1.0) * grid.spacing()[0];
+        let x = (grid.coordinate::<f64>(1) + 0.5) * grid.spacing()[1];
+        let decay = (-PI * PI * (down * down + across * across) * t).exp();
+        (y * (PI * down)).sin() * (x * (PI * across)).cos() * (height * decay)
+    };
+    mode(1.0, 1.0, 0.0) + mode(0.5, 2.0, 1.0) + mode(0.5, 1.0, 4.0)
 }
