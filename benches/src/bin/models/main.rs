@@ -83,15 +83,12 @@ fn main() -> Result<()> {
     let (bench, context) = (Bench::new("models", &options.settings)?, Context::new()?);
     let (problems, solvers) = (options.problems(), options.python_solvers());
 
-    // All of Python's compiling is done, two cores to a process, before anything is timed.
+    // All of Python's compiling is done, one process to a core, before anything is timed.
     let start = |(_, problem): &(_, Problem)| {
         let start = || Server::start(&options.script, problem, &solvers, context.is_gpu());
         (!solvers.is_empty()).then(start).transpose()
     };
-    let pool = rayon::ThreadPoolBuilder::new()
-        .num_threads(Context::cpu().threads().div_ceil(2))
-        .build()?;
-    let servers: Vec<_> = pool.install(|| problems.par_iter().with_max_len(1).map(start).collect());
+    let servers: Vec<_> = problems.par_iter().with_max_len(1).map(start).collect();
 
     let mut failures = 0;
     for ((model, problem), server) in problems.iter().zip(servers) {
