@@ -54,7 +54,7 @@ fn main() -> Result<()> {
     // The five-point Laplacian's error goes with the square of the spacing.
     ensure!(error < 5.0 * spacing[1].powi(2) + 2e-5, "that is more than the grid explains");
 
-    picture.draw(&solver.state().to_vec()?, size.into(), colorous::INFERNO, [0.0, 1.3])
+    picture.draw(&solver.state().to_vec()?, size.into(), colorous::INFERNO, [0.0, 1.45])
 }
 
 /// A sum of modes, each of which decays at its own rate.

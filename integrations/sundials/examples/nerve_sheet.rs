@@ -52,15 +52,22 @@ fn gate_rates(v: &NVectorRef<f64>) -> [[Expr<'_, f64>; 2]; 3] {
 }
 
 /// The scar has no sodium channels.
-fn sodium_conductance(grid: Grid) -> Expr<'static, f64> {
+fn sodium_conductance(ctx: &Context, grid: Grid) -> warpvec::Result<NVector> {
     let from = |axis, centre: f64| grid.coordinate::<f64>(axis) * SPACING - centre;
     let is_scar = (from(0, 4.0).powi(2) + from(1, 10.0).powi(2)).less(2.0 * 2.0);
-    is_scar.select(0.0, 120.0)
+    let mut conductance = NVector::zeros(ctx, grid.len())?;
+    conductance.assign(is_scar.select(0.0, 120.0))?;
+    Ok(conductance)
 }
 
-fn rates(grid: Grid, y: &NVectorRef<f64>, dy: &mut NVectorRef<f64>) -> warpvec::Result<()> {
+fn rates(
+    grid: Grid,
+    conductance: &NVector,
+    y: &NVectorRef<f64>,
+    dy: &mut NVectorRef<f64>,
+) -> warpvec::Result<()> {
     let ([v, m, h, n], [mut dv, dm, dh, dn]) = (y.species()?, dy.species_mut()?);
-    let sodium = sodium_conductance(grid) * m.expr().powi(3) * &h * (&v - 50.0);
+    let sodium = conductance * m.expr().powi(3) * &h * (&v - 50.0);
     let potassium = n.expr().powi(4) * (&v + 77.0) * 36.0;
     let leak = (&v + 54.387) * 0.3;
     dv.assign(grid.laplacian(&v) * DIFFUSION - sodium - potassium - leak)?;
@@ -88,8 +95,10 @@ fn main() -> Result<()> {
     let (ctx, picture) = (Context::new()?, Picture::at(&options.output)?);
     let grid = Grid::new(&SHAPE, Boundary::NoFlux)?.with_spacing(&[SPACING; 2])?;
 
+    let conductance = sodium_conductance(&ctx, grid)?;
     let (y0, mut arrivals) = (shocked(&ctx, grid)?, [f64::NAN; 2]);
-    let mut solver = Solver::non_stiff(0.0, &y0, |_t, y, dy| Ok(rates(grid, y, dy)?))?;
+    let mut solver =
+        Solver::non_stiff(0.0, &y0, |_t, y, dy| Ok(rates(grid, &conductance, y, dy)?))?;
     solver.set_tolerances(1e-5, 1e-5)?;
     for (column, arrival) in PROBES.into_iter().zip(&mut arrivals) {
         solver.report_at(
