@@ -35,6 +35,7 @@ void Entry::finish() const {
 }
 
 void Entry::wait_for_compiler() const {
+  if (!contestant.is_peer) RACE_CHECK(N_VWaitForCompiler_Warpvec(result()));
 }
 
 Work Entry::work() const {

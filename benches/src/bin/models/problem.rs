@@ -8,7 +8,7 @@ use warpvec::{Boundary, Context, Expr, Grid, NVector};
 
 use crate::catalogue::Model;
 
-/// About this many unknowns, evenly spaced, stand for the solution when its error is measured.
+/// A little more than this many unknowns, evenly spaced, stand for the solution when its error is measured.
 const SAMPLES: usize = 4096;
 
 #[derive(Serialize)]
@@ -27,8 +27,8 @@ impl Problem {
         let cells = (1usize << size) / model.waves.len();
         let mut shape = vec![1 << (cells.ilog2() as usize / model.axes); model.axes - 1];
         shape.push(cells / shape.iter().product::<usize>());
-        // An odd stride does not fall in step with the waves.
-        let sample_stride = ((1 << size) / SAMPLES) | 1;
+        // With the golden ratio, the samples fall in step with neither the rows nor the waves.
+        let sample_stride = ((1 << size) / SAMPLES * 618 / 1000) | 1;
         let Model { name, waves, wavenumber, end_time, .. } = *model;
         Self { model: name, shape, waves, wavenumber, end_time, sample_stride }
     }
