@@ -6,10 +6,10 @@ use std::sync::{Arc, OnceLock, Weak};
 use parking_lot::Mutex;
 
 use super::costs::Target;
-use super::exit::before_exit;
+use super::exit::{arrange_to_wait, compile_before_exit};
 use super::writer::KERNEL_NAME;
 use super::{Compiled, Kernel, Source, Variant};
-use crate::backend::cuda::module::{MachineCode, compile};
+use crate::backend::cuda::module::MachineCode;
 use crate::backend::cuda::{LoadedModule, Stream};
 use crate::program::{Cut, Shape};
 use crate::{Error, LaunchShape, Result};
@@ -44,6 +44,7 @@ impl Job {
     }
 
     pub(in crate::backend::cuda) fn start_in_background(self: &Arc<Self>) {
+        arrange_to_wait(&self.stream);
         let mut backlog = BACKLOG.lock();
         backlog.jobs.push(Arc::downgrade(self));
         // With no thread to be had, the interpreter goes on.
@@ -78,7 +79,7 @@ impl Job {
         self.outcome.get_or_init(|| {
             let Source { cut, kernels } =
                 Source::new(&self.shape, self.variant, Target::of(&self.stream.device));
-            let compile = |(ptx, shape)| Ok((before_exit(|| compile(&self.stream, ptx))?, shape));
+            let compile = |(ptx, shape)| Ok((compile_before_exit(&self.stream, ptx)?, shape));
             Ok((cut, kernels.into_iter().map(compile).collect::<Result<_>>()?))
         })
     }

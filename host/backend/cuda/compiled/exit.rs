@@ -9,6 +9,8 @@ use std::sync::OnceLock;
 
 use parking_lot::RwLock;
 
+use crate::backend::cuda::Stream;
+use crate::backend::cuda::module::{MachineCode, compile};
 use crate::{Error, Result};
 
 static IS_EXITING: RwLock<bool> = RwLock::new(false);
@@ -25,13 +27,19 @@ extern "C" fn wait_for_compilations() {
     }
 }
 
-/// Runs `compile`, unless the process is ending.
-pub(super) fn before_exit<T>(compile: impl FnOnce() -> Result<T>) -> Result<T> {
-    // Handlers run in reverse order, so this one comes before the driver's.
+/// Sets up the wait, before the first compilation on another thread.
+pub(super) fn arrange_to_wait(stream: &Stream) {
     PROCESS.get_or_init(|| {
+        // Handlers run in reverse order, so ours must come after those of the compiler, which the
+        // driver loads only when it needs it. Text that is not PTX has it do so, and at once fail.
+        let _ = compile(stream, ".version 6.0\n.target sm_70\nnot a program".into());
         atexit(wait_for_compilations);
         std::process::id()
     });
+}
+
+/// Compiles `ptx`, unless the process is ending.
+pub(super) fn compile_before_exit(stream: &Stream, ptx: String) -> Result<MachineCode> {
     let is_exiting = IS_EXITING.read();
     if *is_exiting {
         let code = cudarc::driver::sys::CUresult::CUDA_ERROR_DEINITIALIZED as u32;
@@ -41,5 +49,5 @@ pub(super) fn before_exit<T>(compile: impl FnOnce() -> Result<T>) -> Result<T> {
             cause: "the process is ending".into(),
         });
     }
-    compile()
+    compile(stream, ptx)
 }
