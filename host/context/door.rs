@@ -38,7 +38,7 @@ pub(crate) fn map<const N: usize>(
 
 fn map_in_queue(arithmetic: Arithmetic, output: Target, inputs: &[Operand]) -> Result<()> {
     QueuedCall::run(*output, alike(*output, inputs.iter().copied())?, 0, |call| {
-        call.map(arithmetic, output, inputs)
+        call.map(arithmetic, output, inputs, &[])
     })
     .map(drop)
 }
@@ -129,11 +129,29 @@ impl Call<'_, '_> {
         output: Target,
         inputs: [Operand; N],
     ) -> Result<()> {
+        self.map_and_add(arithmetic, output, &inputs, &[])
+    }
+
+    /// `output = arithmetic(inputs)`, and then `output = c x + output` for each of `addends`, none
+    /// of which is the output.
+    #[inline]
+    pub fn map_and_add(
+        &mut self,
+        arithmetic: Arithmetic,
+        output: Target,
+        inputs: &[Operand],
+        addends: &[(f64, Operand)],
+    ) -> Result<()> {
         match self {
-            Self::Short(call, _) => call.map(arithmetic, output, &inputs),
-            Self::Queued(call) => call.map(arithmetic, output, &inputs)?,
+            Self::Short(call, _) => {
+                call.map(arithmetic, output, inputs);
+                addends.iter().for_each(|&(c, x)| {
+                    call.map((elementwise::Opcode::Axpy, [c, 0.0]), output, &[x, *output])
+                });
+                Ok(())
+            }
+            Self::Queued(call) => call.map(arithmetic, output, inputs, addends),
         }
-        Ok(())
     }
 
     /// Asks for the call's next reduction.

@@ -2,12 +2,11 @@
 //!
 //! Mistakes in building one are kept, and come back from the call that it is given to.
 
-use std::collections::hash_map::Entry;
-use std::marker::PhantomData;
 use std::num::NonZeroU32;
+use std::ops::Deref;
 
 use rustc_hash::FxHashMap;
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 use warpvec_kernels::elementwise::Opcode;
 
 use super::Operand;
@@ -19,13 +18,12 @@ use crate::{Error, Result};
 /// When a shorter expression than this is joined to another, no equal terms are looked for. They
 /// are found in the queue anyway; here that only keeps reused subexpressions from multiplying.
 const WORTH_SHARING: usize = 32;
+const USUAL_TERMS: usize = 16;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Expression<'a> {
-    /// The last is the result. The operands' lifetime is really `'a`. A `SmallVec` that said so
-    /// would keep users from joining an expression to one of shorter life.
-    terms: SmallVec<[Term<Operand<'static>>; 6]>,
-    operands: PhantomData<Operand<'a>>,
+    /// The last is the result.
+    terms: Terms<'a>,
     /// `None` if it suits any length, as a number does.
     len: Option<usize>,
     mistake: Option<Box<Error>>,
@@ -34,18 +32,12 @@ pub(crate) struct Expression<'a> {
 impl<'a> Expression<'a> {
     #[inline]
     pub fn vector(operand: Operand<'a>) -> Self {
-        Self::of(Self::term_of(operand), Some(operand.len()))
+        Self::of(Term::Vector(operand), Some(operand.len()))
     }
 
     #[inline]
-    fn of(term: Term<Operand<'static>>, len: Option<usize>) -> Self {
-        Self { terms: smallvec![term], operands: PhantomData, len, mistake: None }
-    }
-
-    #[inline]
-    fn term_of(operand: Operand<'a>) -> Term<Operand<'static>> {
-        // SAFETY: the term stays in an `Expression<'a>`, which hands out operands only for `'a`.
-        Term::Vector(unsafe { std::mem::transmute::<Operand<'a>, Operand<'static>>(operand) })
+    fn of(term: Term<Operand<'a>>, len: Option<usize>) -> Self {
+        Self { terms: Terms::One(term), len, mistake: None }
     }
 
     #[inline]
@@ -85,8 +77,8 @@ impl<'a> Expression<'a> {
     /// The number that the last term is.
     #[inline]
     pub fn as_number(&self) -> Option<f64> {
-        match self.terms[..] {
-            [Term::Apply(Apply { operation: Operation::FILL, coefficients, .. })]
+        match self.terms {
+            Terms::One(Term::Apply(Apply { operation: Operation::FILL, coefficients, .. }))
                 if self.len.is_none() && self.mistake.is_none() =>
             {
                 Some(coefficients[0])
@@ -105,7 +97,7 @@ impl<'a> Expression<'a> {
                 coefficients,
                 ..
             }) if inputs[0] + 1 == self.last() => {
-                self.terms.pop();
+                self.terms.as_vec().pop();
                 Some(coefficients[0])
             }
             _ => None,
@@ -145,7 +137,7 @@ impl<'a> Expression<'a> {
             }
             _ => panic!("{operation:?} has a constructor of its own"),
         }
-        self.terms.push(Term::Apply(Apply::new(operation, inputs, coefficients)));
+        self.terms.as_vec().push(Term::Apply(Apply::new(operation, inputs, coefficients)));
         self.last()
     }
 
@@ -163,13 +155,12 @@ impl<'a> Expression<'a> {
         self.mistake = self.mistake.take().or(other.mistake.take());
         self.require_len(other.len, |own, other| (own, other));
         // The shorter goes after the longer, so that a long chain is not copied for each link.
-        if other.terms.len() > self.terms.len().max(WORTH_SHARING) {
+        if other.terms.len() > self.terms.len() {
             std::mem::swap(&mut self.terms, &mut other.terms);
             let result = self.last();
-            let numbers = self.append(&other.terms);
-            return (kept.map(|term| numbers[term as usize]), result);
+            return (self.append(&other.terms, kept), result);
         }
-        (kept, self.append(&other.terms)[other.last() as usize])
+        (kept, self.append(&other.terms, [other.last()])[0])
     }
 
     /// `operation` on `tables`, and on the result as the vector that they index. The new length is `len`.
@@ -195,7 +186,7 @@ impl<'a> Expression<'a> {
                 false => self.refused(Error::LengthMismatch { expected: bound, found: own }),
             };
         };
-        for term in &mut self.terms {
+        for term in self.terms.as_vec() {
             if let Term::Apply(Apply { len: unset @ 0, .. }) = term {
                 *unset = own;
             }
@@ -205,10 +196,10 @@ impl<'a> Expression<'a> {
 
     fn with_tables(mut self, operation: Operation, tables: &[Operand<'a>], len: usize) -> Self {
         let source = self.last();
-        self.terms.extend(tables.iter().copied().map(Self::term_of));
+        self.terms.as_vec().extend(tables.iter().copied().map(Term::Vector));
         let inputs =
             SmallVec::<[u32; MAX_INPUTS]>::from_iter((source + 1..=self.last()).chain([source]));
-        self.terms.push(Term::Apply(Apply::new(operation, &inputs, [0.0; 2])));
+        self.terms.as_vec().push(Term::Apply(Apply::new(operation, &inputs, [0.0; 2])));
         Self { len: Some(len), ..self }
     }
 
@@ -225,27 +216,62 @@ impl<'a> Expression<'a> {
         }
     }
 
-    /// Returns the index that each of `terms` gets.
+    /// Adds `terms`, and returns the indices that those numbered `wanted` get.
     #[inline]
-    fn append(&mut self, terms: &[Term<Operand<'static>>]) -> SmallVec<[u32; 16]> {
-        let mut known = (terms.len() >= WORTH_SHARING)
-            .then(|| FxHashMap::from_iter(self.terms.iter().map(identity).zip(0u32..)));
-        let mut numbers = SmallVec::<[u32; 16]>::new();
-        for mut term in terms.iter().copied() {
-            if let Term::Apply(Apply { operation, inputs, .. }) = &mut term {
-                inputs[..operation.inputs()]
-                    .iter_mut()
-                    .for_each(|input| *input = numbers[*input as usize]);
-            }
-            match known.as_mut().map(|known| known.entry(identity(&term))) {
-                Some(Entry::Occupied(twin)) => numbers.push(*twin.get()),
-                vacant => {
-                    self.terms.push(term);
-                    numbers.push(vacant.map_or(self.last(), |entry| *entry.or_insert(self.last())));
-                }
+    fn append<const N: usize>(
+        &mut self,
+        terms: &[Term<Operand<'a>>],
+        wanted: [u32; N],
+    ) -> [u32; N] {
+        let (first, own) = (self.last() + 1, self.terms.as_vec());
+        if terms.len() < WORTH_SHARING {
+            own.extend(terms.iter().map(|term| term.renumbered(|input| first + input)));
+            return wanted.map(|term| first + term);
+        }
+        let mut known = FxHashMap::from_iter(own.iter().map(identity).zip(0u32..));
+        let mut numbers = Vec::new();
+        for term in terms {
+            let term = term.renumbered(|input| numbers[input as usize]);
+            numbers.push(*known.entry(identity(&term)).or_insert_with(|| {
+                own.push(term);
+                own.len() as u32 - 1
+            }));
+        }
+        wanted.map(|term| numbers[term as usize])
+    }
+}
+
+/// Each operator moves its operands, so they are small, and a lone vector or number needs no heap.
+#[derive(Clone, Debug)]
+enum Terms<'a> {
+    One(Term<Operand<'a>>),
+    Many(Vec<Term<Operand<'a>>>),
+}
+
+impl<'a> Terms<'a> {
+    #[inline]
+    fn as_vec(&mut self) -> &mut Vec<Term<Operand<'a>>> {
+        match self {
+            Self::Many(terms) => terms,
+            Self::One(only) => {
+                let mut terms = Vec::with_capacity(USUAL_TERMS);
+                terms.push(*only);
+                *self = Self::Many(terms);
+                self.as_vec()
             }
         }
-        numbers
+    }
+}
+
+impl<'a> Deref for Terms<'a> {
+    type Target = [Term<Operand<'a>>];
+
+    #[inline]
+    fn deref(&self) -> &Self::Target {
+        match self {
+            Self::One(only) => std::slice::from_ref(only),
+            Self::Many(terms) => terms,
+        }
     }
 }
 

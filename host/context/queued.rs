@@ -1,6 +1,7 @@
 //! Calls that hold the context's lock, and put their steps on the queue.
 
 use smallvec::SmallVec;
+use warpvec_kernels::elementwise::Opcode;
 use warpvec_kernels::reduction;
 
 use super::door::Results;
@@ -11,6 +12,9 @@ use crate::real::Extent;
 use crate::schedule::{Demand, Formula, Memory, Question, Region, Term};
 use crate::storage::Lent;
 use crate::{Access, Result};
+
+/// A sum joins the queue so many terms at a time, so that a full queue can be launched in between.
+const MAX_ADDENDS: usize = 8;
 
 pub(crate) struct QueuedCall<'a> {
     engine: &'a mut Engine,
@@ -69,17 +73,28 @@ impl QueuedCall<'_> {
         })
     }
 
-    /// `output = arithmetic(inputs)`
+    /// `output = arithmetic(inputs)`, and then `output = c x + output` for each of `addends`, none
+    /// of which is the output.
     pub fn map(
         &mut self,
         (opcode, coefficients): Arithmetic,
         output: Target,
         inputs: &[Operand],
+        addends: &[(f64, Operand)],
     ) -> Result<()> {
-        assert!(inputs.iter().all(|input| input.extent() == self.extent));
-        let mut terms = SmallVec::<[_; 4]>::from_iter(inputs.iter().copied().map(Term::Vector));
+        let mut terms = SmallVec::<[_; 4 + 2 * MAX_ADDENDS]>::new();
+        terms.extend(inputs.iter().copied().map(Term::Vector));
         terms.push(Term::map(opcode, &[0, 1, 2][..inputs.len()], coefficients));
-        self.assign(output, &terms)
+        let (now, later) = addends.split_at(addends.len().min(MAX_ADDENDS));
+        for &(c, x) in now {
+            let sum = terms.len() as u32 - 1;
+            terms.extend([Term::Vector(x), Term::map(Opcode::Axpy, &[sum + 1, sum], [c, 0.0])]);
+        }
+        assert!(terms.iter().filter_map(Term::vector).all(|input| input.extent() == self.extent));
+        self.assign(output, &terms)?;
+        later
+            .chunks(MAX_ADDENDS)
+            .try_for_each(|more| self.map((Opcode::Assign, [0.0; 2]), output, &[*output], more))
     }
 
     /// `output = terms`, which are those of an expression of its length.
@@ -89,14 +104,11 @@ impl QueuedCall<'_> {
             return Ok(());
         }
         let output = self.region_of(*output);
-        let Self { engine, lent, context_id, .. } = self;
-        let formula = Formula {
-            terms,
-            region_of: &|&operand: &Operand| region_of(operand, *context_id, lent),
-        };
+        let regions = self.regions_of(terms);
+        let (formula, engine) = (Formula { terms, regions: &regions }, &mut *self.engine);
         engine.lookahead.interrupt();
         engine.make_room(terms.len(), output.extent)?;
-        formula.regions().try_for_each(|region| upload(engine, region))?;
+        regions.iter().try_for_each(|&region| upload(engine, region))?;
         let (len, former) = loop {
             let len = match engine.queue.prepare(output, &formula) {
                 Ok(len) => len,
@@ -132,24 +144,22 @@ impl QueuedCall<'_> {
             self.engine.backend.results.push(opcode.combine().identity());
             return Ok(());
         }
-        let Self { engine, lent, context_id, extent, .. } = self;
-        let formula = Formula {
-            terms,
-            region_of: &|&operand: &Operand| region_of(operand, *context_id, lent),
-        };
+        let regions = self.regions_of(terms);
+        let (formula, engine, extent) =
+            (Formula { terms, regions: &regions }, &mut *self.engine, self.extent);
         if !std::mem::replace(&mut self.has_requests, true) {
-            engine.backend.begin_reductions(self.room_for_reductions, *extent)?;
+            engine.backend.begin_reductions(self.room_for_reductions, extent)?;
         }
         self.room_for_reductions = self.room_for_reductions.strict_sub(1);
         if engine.queue.requests() == engine.backend.max_reductions() {
             engine.settle(Demand::default())?;
         }
-        engine.make_room(terms.len(), *extent)?;
-        formula.regions().try_for_each(|region| upload(engine, region))?;
+        engine.make_room(terms.len(), extent)?;
+        regions.iter().try_for_each(|&region| upload(engine, region))?;
         while let Some(pending) = engine.queue.first_unreadable(&formula) {
             engine.settle(Demand { current: &[pending], ..Demand::default() })?;
         }
-        engine.queue.request(opcode, &formula, inputs, *extent);
+        engine.queue.request(opcode, &formula, inputs, extent);
         Ok(())
     }
 
@@ -184,8 +194,7 @@ impl QueuedCall<'_> {
                 && next.inputs.iter().all(|&input| queue.is_readable(input))
         });
         if let Some(Question { opcode, inputs }) = next {
-            let formula =
-                Formula { terms: &inputs.map(Term::Vector), region_of: &|&region| region };
+            let formula = Formula { terms: &inputs.map(Term::Vector), regions: &inputs };
             queue.request(opcode, &formula, &[0, 1, 2][..opcode.inputs()], self.extent);
         }
         self.finish()?;
@@ -200,7 +209,13 @@ impl QueuedCall<'_> {
 
     #[inline]
     pub fn region_of(&self, operand: Operand) -> Region {
-        region_of(operand, self.context_id, &self.lent)
+        assert!(operand.context().id() == self.context_id, "the call admitted its operands");
+        self.lent.canonical(operand.region())
+    }
+
+    #[inline]
+    fn regions_of(&self, terms: &[Term<Operand>]) -> SmallVec<[Region; 16]> {
+        terms.iter().filter_map(Term::vector).map(|&operand| self.region_of(operand)).collect()
     }
 
     /// Launches the call's reductions and the work that may not stay queued, and waits for whatever
@@ -221,12 +236,6 @@ impl QueuedCall<'_> {
         }
         Outside(engine).update_lent_hosts(&self.lent)
     }
-}
-
-#[inline]
-fn region_of(operand: Operand, context_id: u64, lent: &Lent) -> Region {
-    assert!(operand.context().id() == context_id, "the call admitted its operands");
-    lent.canonical(operand.region())
 }
 
 #[inline]

@@ -51,6 +51,15 @@ impl<V> Term<V> {
         }
     }
 
+    /// The term with other numbers for its inputs.
+    #[inline]
+    pub fn renumbered(mut self, number: impl Fn(u32) -> u32) -> Self {
+        if let Self::Apply(Apply { operation, inputs, .. }) = &mut self {
+            inputs[..operation.inputs()].iter_mut().for_each(|input| *input = number(*input));
+        }
+        self
+    }
+
     /// Whether an element of it depends on nothing but the same element of its inputs.
     #[inline]
     pub fn is_elementwise(&self) -> bool {
@@ -58,15 +67,8 @@ impl<V> Term<V> {
     }
 }
 
-/// Terms, each after its inputs, and the way from their vectors to regions.
+/// Terms, each after its inputs, and the regions of their vectors in order.
 pub(crate) struct Formula<'a, V> {
     pub terms: &'a [Term<V>],
-    pub region_of: &'a dyn Fn(&V) -> Region,
-}
-
-impl<V> Formula<'_, V> {
-    #[inline]
-    pub fn regions(&self) -> impl Iterator<Item = Region> {
-        self.terms.iter().filter_map(Term::vector).map(self.region_of)
-    }
+    pub regions: &'a [Region],
 }

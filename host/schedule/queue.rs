@@ -94,7 +94,7 @@ impl Queue {
     /// A vector of the formula that must be stored before it can be read whole.
     #[inline]
     pub fn first_unreadable<V>(&self, formula: &Formula<V>) -> Option<Region> {
-        formula.regions().find(|&region| !self.is_readable(region))
+        formula.regions.iter().copied().find(|&region| !self.is_readable(region))
     }
 
     /// The length of the parts in which `output = formula` can be queued, or a region that must
@@ -261,7 +261,7 @@ impl Queue {
             |region: Region| (0..count).all(|part| self.is_readable(region.part(part, len)));
         (is_regular
             && formula.terms.iter().all(Term::is_elementwise)
-            && formula.regions().all(is_readable))
+            && formula.regions.iter().copied().all(is_readable))
         .then_some(len)
     }
 
@@ -282,10 +282,11 @@ impl Queue {
     #[inline]
     fn evaluate<V>(&mut self, formula: &Formula<V>, extent: Extent, part: Option<(usize, usize)>) {
         self.evaluated.clear();
+        let mut regions = formula.regions.iter();
         for term in formula.terms {
             let value = match term {
-                Term::Vector(vector) => {
-                    let region = (formula.region_of)(vector);
+                Term::Vector(_) => {
+                    let region = *regions.next().expect("each vector has a region");
                     self.read(part.map_or(region, |(index, len)| region.part(index, len)))
                 }
                 Term::Apply(apply) => {

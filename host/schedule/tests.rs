@@ -58,7 +58,7 @@ impl Bench {
     fn assign(&mut self, output: Region, opcode: Opcode, inputs: &[Region]) {
         let mut terms = Vec::from_iter(inputs.iter().copied().map(Term::Vector));
         terms.push(Term::map(opcode, &[0, 1][..inputs.len()], [2.0, 0.0]));
-        let formula = Formula { terms: &terms, region_of: &|&region| region };
+        let formula = Formula { terms: &terms, regions: inputs };
         let len = self.queue.prepare(output, &formula).unwrap();
         assert!(!self.queue.has_crosswise_readers(output, len));
         self.queue.assign(output, &formula, len, None);
@@ -77,7 +77,7 @@ impl Bench {
         self.assign(T, Axpy, &[X, Y]);
         self.assign(C, Assign, &[X]);
         self.assign(X, Product, &[X, T]);
-        let formula = Formula { terms: &[Term::Vector(X)], region_of: &|&region| region };
+        let formula = Formula { terms: &[Term::Vector(X)], regions: &[X] };
         self.queue.request(reduction::Opcode::Squares, &formula, &[0], X.extent);
         self.launch(Demand::default()).bindings.stores
     }

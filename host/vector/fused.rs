@@ -33,22 +33,24 @@ pub(super) fn combine<'a, T: Real>(
     c: &[T],
     x: impl Fn(usize) -> Operand<'a>,
 ) -> Result<()> {
-    let (mut own, mut others) = (None, List::new());
+    let mut own = None;
+    let mut terms = List::from_iter([(0.0, *z)]);
     for (j, &c) in c.iter().enumerate() {
         if call.is_same(x(j), *z) {
             own = Some(own.map_or(c, |sum| sum + c));
         } else {
-            others.push((c, x(j)));
+            terms.push((c.widen(), x(j)));
         }
     }
-    let mut others = others.iter().copied();
+    own.into_iter().for_each(|own| terms[0].0 = own.widen());
     // Two terms in one instruction round as they would one after the other.
-    match (own.map(|c| (c, *z)).or_else(|| others.next()), others.next()) {
-        (Some((b, y)), Some((a, x))) => call.map(unfactored_sum_of(a, b), z, [x, y])?,
-        (Some((c, x)), None) => call.map(scaling_by(c), z, [x])?,
-        (None, _) => call.map(with(Opcode::Fill, T::zero()), z, [])?,
+    match terms[usize::from(own.is_none())..] {
+        [(b, y), (a, x), ref rest @ ..] => {
+            call.map_and_add(unfactored_sum_of(a, b), z, &[x, y], rest)
+        }
+        [(c, x)] => call.map(scaling_by(c), z, [x]),
+        [] => call.map(with(Opcode::Fill, T::zero()), z, []),
     }
-    others.try_for_each(|(c, x)| call.map(linear_sum_of(c, T::one()), z, [x, *z]))
 }
 
 /// `z[s][j] = aₛ xⱼ + y[s][j]`, where the tables are given row by row.

@@ -237,7 +237,7 @@ fn a_steady_loop_allocates_nothing(rig: &Rig) -> Outcome {
             let mut dots = [0.0; 3];
             z.linear_combination(&[0.5, 0.25, -1.0], &basis)?;
             z.dot_multi(&basis, &mut dots)?;
-            z += &basis[0] * 0.5;
+            z.axpy(0.5, &basis[0])?;
             z.slice_mut(1..)?.axpy(0.5, &basis[1].slice(..len - 1)?)?;
             z.wrms_norm(&basis[2])?;
             z.min()?;
