@@ -5,8 +5,9 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Why a call failed. A call that is refused for its arguments changes none of its operands.
 ///
-/// Nor does one that runs out of memory, with one exception: if the driver has no room to load a
-/// kernel halfway through a call that writes, every later call on the context returns that error.
+/// Nor does one that runs out of memory, with one exception. If memory for temporaries, or for
+/// loading a kernel, runs out after a call has queued a write, the call can be neither undone nor
+/// repeated: every later call on the context returns that error.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 #[expect(missing_docs, reason = "each variant's message explains its fields")]
