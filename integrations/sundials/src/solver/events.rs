@@ -8,7 +8,7 @@ use super::error::{Result, require};
 use super::methods::{Run, Step};
 use super::stepping::require_start;
 use super::time::Instant;
-use super::{Interrupt, Problem, SolveError, Solver, Vector};
+use super::{Interrupt, Owned, Problem, SolveError, Solver, Vector};
 use crate::Real;
 
 /// Where a step starts on a zero of a function, its sign is sought at these shares of the step.
@@ -54,6 +54,13 @@ struct Event<'a> {
 
 /// A time, and a function's value there.
 type Sample = (Instant, Real);
+
+/// A time at which a function has crossed zero, with the state and the function's value.
+struct Root {
+    time: Instant,
+    state: Owned,
+    value: Real,
+}
 
 #[derive(Default)]
 pub(super) struct Events<'a> {
@@ -151,59 +158,49 @@ impl<'a> Events<'a> {
         step: &mut Step,
     ) -> Result<()> {
         let (mut roots, mut values) = (Vec::new(), Vec::new());
-        let mut dead_bands = vec![0.0; self.list.len()];
         for (number, event) in self.list.iter_mut().enumerate() {
             let before = event.sample_start(problem, run, start, step.end)?;
             let after = event.evaluate(problem, step.end, &step.state)?;
             if event.crossing.lies_between(before.1, after) {
-                let (time, overshoot) = event.locate(problem, run, before, (step.end, after))?;
-                roots.push((time, number));
-                // A function that jumps overshoots by as much as it ever is.
-                dead_bands[number] = (2.0 * overshoot).min(1e-6 * (before.1 - after).abs());
+                let end = Root { time: step.end, state: step.state.try_clone()?, value: after };
+                roots.push((number, before.1, event.locate(problem, run, before, end)?));
             }
             values.push(Some(after));
         }
         let delay = |time: Instant| time.since(start.0).abs();
-        roots.sort_by(|a, b| delay(a.0).total_cmp(&delay(b.0)));
+        roots.sort_by(|a, b| delay(a.2.time).total_cmp(&delay(b.2.time)));
 
         let reports = |number: usize| matches!(self.list[number].response, Response::Report(_));
-        let cut = roots.iter().find(|&&(_, number)| !reports(number)).map(|&(time, _)| time);
+        let cut = roots.iter().position(|&(number, ..)| !reports(number));
         if let Some(cut) = cut {
-            let state = run.state_at(problem, cut)?;
-            // An event may be located a rounding later, and yet have crossed by now.
-            for index in (0..roots.len()).rev() {
-                let (time, number) = roots[index];
-                if delay(time) > delay(cut) {
-                    let event = &mut self.list[number];
-                    let has_crossed = event.evaluate(problem, cut, &state)?
-                        * values[number].unwrap_or_default()
-                        >= 0.0;
-                    if has_crossed { roots[index].0 = cut } else { _ = roots.remove(index) }
+            let (time, state) = (roots[cut].2.time, roots[cut].2.state.try_clone()?);
+            // Another event may be located a rounding later, and yet have crossed by now.
+            for (number, before, _) in roots.split_off(cut + 1) {
+                let value = self.list[number].evaluate(problem, time, &state)?;
+                if value * before.signum() <= 0.0 {
+                    roots.push((number, before, Root { time, state: state.try_clone()?, value }));
                 }
             }
-            *step = Step { end: cut, state, ends_run: true };
+            *step = Step { end: time, state, ends_run: true };
             values.fill(None);
         }
 
         let mut due = VecDeque::new();
-        for &(time, number) in &roots {
-            match &mut self.list[number].response {
+        for (number, before, root) in roots {
+            let (event, t) = (&mut self.list[number], problem.model.time_of(root.time));
+            match &mut event.response {
                 Response::Report(report) => {
-                    let (t, y) = (problem.model.time_of(time), run.state_at(problem, time)?);
-                    problem
-                        .model
-                        .call(|| report(t, &y))
-                        .map_err(|setback| setback.into_error(t))?;
+                    let outcome = problem.model.call(|| report(t, &root.state));
+                    outcome.map_err(|setback| setback.into_error(t))?;
                 }
                 _ => due.push_back(number),
             }
-        }
-        for (number, (event, value)) in self.list.iter_mut().zip(values).enumerate() {
-            event.value = value;
-            if cut.is_some_and(|cut| roots.contains(&(cut, number))) {
-                event.dead_band = dead_bands[number];
+            if cut.is_some() && root.time == step.end {
+                // A function that jumps overshoots by as much as it ever is.
+                event.dead_band = (2.0 * root.value.abs()).min(0.01 * (before - root.value).abs());
             }
         }
+        self.list.iter_mut().zip(values).for_each(|(event, value)| event.value = value);
         self.due = due;
         Ok(())
     }
@@ -218,11 +215,6 @@ impl Event<'_> {
         Ok(value)
     }
 
-    fn sample(&mut self, problem: &mut Problem, run: &mut dyn Run, time: Instant) -> Result<Real> {
-        let y = run.state_at(problem, time)?;
-        self.evaluate(problem, time, &y)
-    }
-
     /// The value that the step's end is compared with.
     fn sample_start(
         &mut self,
@@ -235,24 +227,26 @@ impl Event<'_> {
         let mut later = CLEARANCES.into_iter().map(|share| start.plus(share * end.since(start)));
         while sample.1.abs() <= self.dead_band {
             let Some(time) = later.next() else { return Ok((start, 0.0)) };
-            sample = (time, self.sample(problem, run, time)?);
+            let y = run.state_at(problem, time)?;
+            sample = (time, self.evaluate(problem, time, &y)?);
         }
         self.dead_band = 0.0;
         Ok(sample)
     }
 
-    /// The first time at which the function is found to have crossed, and by how much it has. This
+    /// The first time at which the function is found to have crossed, no later than `root`. This
     /// is the Illinois method: regula falsi that halves the value at an end that stays.
     fn locate(
         &mut self,
         problem: &mut Problem,
         run: &mut dyn Run,
         mut before: Sample,
-        mut after: Sample,
-    ) -> Result<Sample> {
+        mut root: Root,
+    ) -> Result<Root> {
+        let mut after = (root.time, root.value);
         let (side, length) = (before.1.signum(), after.0.since(before.0).abs());
         let precision = Real::EPSILON.powf(0.75) * length;
-        let (mut last_crossed, mut overshoot) = (None, after.1.abs());
+        let mut last_crossed = None;
         for iteration in 0.. {
             let width = after.0.since(before.0);
             if after.1 == 0.0 || width.abs() <= precision {
@@ -265,18 +259,19 @@ impl Event<'_> {
             if time == before.0 || time == after.0 {
                 break;
             }
-            let value = self.sample(problem, run, time)?;
+            let state = run.state_at(problem, time)?;
+            let value = self.evaluate(problem, time, &state)?;
             let has_crossed = value * side <= 0.0;
             let (moved, kept) =
                 if has_crossed { (&mut after, &mut before) } else { (&mut before, &mut after) };
             *moved = (time, value);
             if has_crossed {
-                overshoot = value.abs();
+                root = Root { time, state, value };
             }
             if last_crossed.replace(has_crossed) == Some(has_crossed) {
                 kept.1 *= 0.5;
             }
         }
-        Ok((after.0, overshoot))
+        Ok(root)
     }
 }

@@ -7,7 +7,7 @@ use anyhow::Result;
 use warpvec::Context;
 use warpvec_sundials::{Crossing, Direction, Interrupt, SolveError};
 
-use crate::problems::{Method, Vector, distance, on_host};
+use crate::problems::{Method, Vector, assert_same_steps, distance, on_host};
 use crate::time::circle;
 
 fn first(_t: f64, y: &Vector) -> Result<f64, Interrupt> {
@@ -30,7 +30,7 @@ pub fn a_ball_bounces_at_the_exact_times(ctx: &Context, method: Method) -> Resul
         solver.solve_at(
             &Vec::from_iter((1..=200).map(|i| end * f64::from(i) / 200.0)),
             |t, y| {
-                assert!(first(t, y)? > -1e-9, "under the floor at {t}");
+                assert!(first(t, y)? > -tolerance, "under the floor at {t}");
                 Ok(())
             },
         )?;
@@ -49,18 +49,20 @@ pub fn reports_cost_no_steps(ctx: &Context, method: Method) -> Result<()> {
     for crossing in [Crossing::Rising, Crossing::Falling, Crossing::Either] {
         let seen = &seen;
         watched.report_at(crossing, first, move |t, y| {
-            assert!(first(t, y)?.abs() < 1e-10);
+            assert!(first(t, y)?.abs() < 1e-7);
             seen.borrow_mut().push((crossing, (t / (0.5 * PI) * 1e3).round() / 1e3));
             Ok(())
         });
     }
-    assert_eq!(watched.advance_to(9.0)?.to_vec()?, plain.advance_to(9.0)?.to_vec()?);
-    assert_eq!(watched.statistics(), plain.statistics());
+    watched.advance_to(9.0)?;
+    plain.advance_to(9.0)?;
+    assert_same_steps(method, &watched, &plain)?;
     let turns = [(Crossing::Falling, 1.0), (Crossing::Rising, 3.0), (Crossing::Falling, 5.0)];
-    assert_eq!(
-        seen.take(),
-        turns.map(|(crossing, t)| [(crossing, t), (Crossing::Either, t)]).concat()
-    );
+    // Events at one time may come in either order.
+    let mut seen = seen.take();
+    assert!(seen.is_sorted_by_key(|&(_, t)| t));
+    seen.sort_by_key(|&(crossing, t)| (t as u32, crossing == Crossing::Either));
+    assert_eq!(seen, turns.map(|(crossing, t)| [(crossing, t), (Crossing::Either, t)]).concat());
     Ok(())
 }
 

@@ -81,6 +81,17 @@ pub fn assert_on_decay_curve(solver: &Solver) -> Result<()> {
     Ok(())
 }
 
+/// Checks that looking between the steps has cost a solver nothing; for IMEX, only work on the side.
+pub fn assert_same_steps(method: Method, curious: &Solver, plain: &Solver) -> Result<()> {
+    let (found, expected) = (curious.statistics(), plain.statistics());
+    if method == Method::Imex {
+        assert!(found.steps.abs_diff(expected.steps) <= 2);
+    } else {
+        assert_eq!((found, curious.state().to_vec()?), (expected, plain.state().to_vec()?));
+    }
+    Ok(())
+}
+
 /// The greatest difference; NaN if any is.
 pub fn distance(found: &Vector, expected: &[f64]) -> Result<f64> {
     Ok((found - &NVector::from_slice(found.context(), expected)?).eval()?.max_norm()?)

@@ -5,7 +5,7 @@ use warpvec::{Context, NVector};
 use warpvec_sundials::{Direction, Norm, Sign, SolveError};
 
 use crate::problems::{
-    DECAY_START, Method, Outcome, Vector, assert_on_decay_curve, decay, distance,
+    DECAY_START, Method, Outcome, Vector, assert_on_decay_curve, assert_same_steps, decay, distance,
 };
 
 pub fn a_distant_origin_loses_no_digits(ctx: &Context, method: Method) -> Result<()> {
@@ -101,11 +101,8 @@ pub fn outputs_cost_no_steps(ctx: &Context, method: Method) -> Result<()> {
         Ok(())
     })?;
     println!("{worst:e} between the steps, and {final_error:e} at the end");
-    assert!(worst < 2.0 * final_error + 5e-5 && seen == times);
-    assert_eq!(
-        (dense.statistics(), dense.state().to_vec()?),
-        (plain.statistics(), plain.state().to_vec()?)
-    );
+    assert!(worst < 2.0 * final_error + 2e-6 && seen == times);
+    assert_same_steps(method, &dense, &plain)?;
 
     let unsorted = dense.solve_at(&[12.0, 11.0], |_, _| Ok(()));
     assert!(matches!(unsorted, Err(SolveError::BadInput { .. })) && dense.time() == 10.0);
@@ -172,7 +169,7 @@ pub fn signs_hold_at_and_between_steps(ctx: &Context, method: Method) -> Result<
     solver.solve_at(&Vec::from_iter((1..=300).map(|i| f64::from(i) / 100.0)), |t, y| {
         let (values, left) = (y.to_vec()?, (-30.0 * t).exp());
         assert!(values[0] >= 0.0 && values[1] <= 0.0, "{values:?} at {t}");
-        assert!(distance(y, &[left, -left, t.cos()])? < 5e-3, "{values:?} at {t}");
+        assert!(distance(y, &[left, -left, t.cos()])? < 1e-3, "{values:?} at {t}");
         Ok(())
     })?;
     assert!(solver.restart(0.0, &NVector::from_slice(ctx, &[-1.0; 3])?).is_err());
