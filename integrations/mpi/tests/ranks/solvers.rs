@@ -68,6 +68,8 @@ fn fisher<'a>(
 }
 
 pub fn solves_match_one_rank(job: &Job) -> Outcome {
+    // Ranks that share a GPU take turns of milliseconds, so they get fewer steps.
+    let tolerance = if job.context.is_gpu() && job.size() > 1 { 1e-3 } else { 1e-6 };
     // Two rows leave ranks empty. The line is stiff enough to need a band on each rank.
     for (shape, spacing, methods) in [
         (&[2, 9][..], 1.0, &["non-stiff", "stiff", "imex", "dae", "steady"][..]),
@@ -90,11 +92,18 @@ pub fn solves_match_one_rank(job: &Job) -> Outcome {
             let mut shared =
                 fisher(method, spread.local(), &own_masses, |u| Ok(split.laplacian(u)?))?;
             let mut stops = Vec::new();
+            println!("{method} on {shape:?}");
             for solver in [&mut alone, &mut shared] {
-                solver.set_signs(|_| Sign::NonNegative)?;
+                solver
+                    .set_tolerances(tolerance, 1e-3 * tolerance)?
+                    .set_signs(|_| Sign::NonNegative)?;
                 solver.set_norm(if method == "largest" { Norm::Largest } else { Norm::MeanSquare });
                 solver.stop_at(Crossing::Rising, |_t, u| Ok(u.sum()? - 0.8 * u.len() as f64));
-                assert!(matches!(solver.advance_to(9.0), Err(SolveError::Stopped { .. })));
+                let stop = solver.advance_to(9.0).map(drop);
+                assert!(
+                    matches!(stop, Err(SolveError::Stopped { .. })),
+                    "{method} on {shape:?}: {stop:?}"
+                );
                 stops.push(solver.time());
                 solver.advance_to(3.0)?;
                 if method == "steady" {
@@ -103,13 +112,14 @@ pub fn solves_match_one_rank(job: &Job) -> Outcome {
             }
             let difference = (shared.state() - &alone.state().slice(split.cells())?).max_norm()?;
             assert!(
-                difference < 2e-5 && (stops[0] - stops[1]).abs() < 1e-4,
+                difference < 20.0 * tolerance && (stops[0] - stops[1]).abs() < 100.0 * tolerance,
                 "{method}: {difference:e} {stops:?}"
             );
             let steps = [&alone, &shared].map(|solver| solver.statistics().steps);
             assert!(
                 job.is_same_everywhere(steps[1] as f64)
-                    && steps[0].abs_diff(steps[1]) <= steps[0] / 3
+                    && steps[0].abs_diff(steps[1]) <= steps[0] / 3,
+                "{method} on {shape:?}: {steps:?}"
             );
             assert_eq!(alone.structure().is_some(), shared.structure().is_some());
         }
