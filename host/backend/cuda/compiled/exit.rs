@@ -19,7 +19,22 @@ static PROCESS: OnceLock<u32> = OnceLock::new();
 
 unsafe extern "C" {
     safe fn atexit(handler: extern "C" fn()) -> c_int;
+    safe fn gettid() -> c_int;
 }
+
+/// Waits when the main thread ends. That comes before every exit handler, even those that the
+/// compiler registers in the midst of its work.
+struct MainThreadGuard;
+
+impl Drop for MainThreadGuard {
+    fn drop(&mut self) {
+        if gettid().cast_unsigned() == std::process::id() {
+            wait_for_compilations();
+        }
+    }
+}
+
+thread_local!(static GUARD: MainThreadGuard = const { MainThreadGuard });
 
 extern "C" fn wait_for_compilations() {
     if PROCESS.get() == Some(&std::process::id()) {
@@ -27,8 +42,10 @@ extern "C" fn wait_for_compilations() {
     }
 }
 
-/// Sets up the wait, before the first compilation on another thread.
+/// Sets up the wait, before a compilation on another thread.
 pub(super) fn arrange_to_wait(stream: &Stream) {
+    // It fails only on a thread that is already ending.
+    let _ = GUARD.try_with(|_| ());
     PROCESS.get_or_init(|| {
         // Handlers run in reverse order, so ours must come after those of the compiler, which the
         // driver loads only when it needs it. Text that is not PTX has it do so, and at once fail.
