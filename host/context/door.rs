@@ -21,7 +21,7 @@ pub(crate) type Arithmetic = (elementwise::Opcode, [f64; 2]);
 pub(crate) type Results = SmallVec<[f64; 8]>;
 
 /// A whole call of `output = arithmetic(inputs)`.
-#[inline]
+#[inline(always)]
 pub(crate) fn map<const N: usize>(
     arithmetic: Arithmetic,
     output: Target,
@@ -44,7 +44,7 @@ fn map_in_queue(arithmetic: Arithmetic, output: Target, inputs: &[Operand]) -> R
 }
 
 /// A whole call of one reduction.
-#[inline]
+#[inline(always)]
 pub(crate) fn reduce<const N: usize>(
     opcode: reduction::Opcode,
     inputs: [Operand; N],
@@ -104,7 +104,7 @@ pub(crate) enum Call<'c, 'a> {
 
 impl Call<'_, '_> {
     /// Runs `steps`, which may use only `first` and `others`, and makes up to so many reductions.
-    #[inline]
+    #[inline(always)]
     pub fn run<'a>(
         first: Operand<'a>,
         others: impl Iterator<Item = Operand<'a>> + Clone,
@@ -122,7 +122,7 @@ impl Call<'_, '_> {
     }
 
     /// `output = arithmetic(inputs)`
-    #[inline]
+    #[inline(always)]
     pub fn map<const N: usize>(
         &mut self,
         arithmetic: Arithmetic,
@@ -155,7 +155,7 @@ impl Call<'_, '_> {
     }
 
     /// Asks for the call's next reduction.
-    #[inline]
+    #[inline(always)]
     pub fn reduce<const N: usize>(
         &mut self,
         opcode: reduction::Opcode,

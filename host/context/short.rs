@@ -26,7 +26,7 @@ pub(crate) struct ShortCall<'a> {
 
 impl<'a> ShortCall<'a> {
     /// `None` unless the operands are short, and have one context and one length.
-    #[inline]
+    #[inline(always)]
     pub fn admitting<'b>(
         first: Operand<'a>,
         others: impl IntoIterator<Item = Operand<'b>>,
@@ -42,7 +42,7 @@ impl<'a> ShortCall<'a> {
         terms.len() <= MAX_TERMS && terms.iter().all(Term::is_elementwise)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn map(&mut self, (opcode, coefficients): Arithmetic, output: Target, inputs: &[Operand]) {
         assert_eq!(opcode.inputs(), inputs.len());
         let (output, inputs) = (self.address(*output), self.addresses(inputs));
@@ -59,7 +59,7 @@ impl<'a> ShortCall<'a> {
         };
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn reduce(&mut self, opcode: reduction::Opcode, inputs: &[Operand]) -> f64 {
         assert_eq!(opcode.inputs(), inputs.len());
         let inputs = self.addresses(inputs);
@@ -113,7 +113,7 @@ impl<'a> ShortCall<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn address(&mut self, operand: Operand) -> u64 {
         self.passes += 1;
         operand
@@ -122,14 +122,18 @@ impl<'a> ShortCall<'a> {
             .expect("the call admitted its operands")
     }
 
-    #[inline]
+    #[inline(always)]
     fn addresses(&mut self, operands: &[Operand]) -> [u64; 3] {
-        std::array::from_fn(|index| operands.get(index).map_or(0, |&operand| self.address(operand)))
+        let mut addresses = [0; 3];
+        for (address, &operand) in addresses.iter_mut().zip(operands) {
+            *address = self.address(operand);
+        }
+        addresses
     }
 }
 
 impl Drop for ShortCall<'_> {
-    #[inline]
+    #[inline(always)]
     fn drop(&mut self) {
         let (tally, bytes_moved) =
             (self.first.context().tally(), self.passes * self.first.extent().bytes());
