@@ -14,6 +14,10 @@ const CYCLES: f64 = 1.6e3;
 /// A block's first loads, and each of its barriers.
 const LOAD_LATENCY: f64 = 1.2;
 const BARRIER: f64 = 0.1;
+/// A patch's rows begin anywhere, so each moves about this many bytes that it does not use.
+const ROW_WASTE: f64 = 64.0;
+/// With fewer cells in hand, a multiprocessor's arithmetic waits for its own results.
+const CELLS_TO_KEEP_BUSY: f64 = 2048.0;
 
 const REGISTERS: u32 = 1 << 16;
 /// What a thread needs beside its elements' values: addresses, coordinates and passing results.
@@ -189,16 +193,18 @@ impl Patch {
         let volume = |sizes: [u32; 3]| f64::from(sizes.iter().product::<u32>());
         let waves = grid_size.div_ceil(target.multiprocessors);
         let together = f64::from(self.resident.min(waves));
-        // Too few warps leave the arithmetic waiting for its own results.
-        let stalls = if together * f64::from(block_size) < 512.0 { 1.25 } else { 1.0 };
+        let stalls = if together * volume(self.size()) < CELLS_TO_KEEP_BUSY { 1.25 } else { 1.0 };
         let arithmetic = stalls * target.arithmetic(pass, volume(self.size()));
-        let memory = bytes(pass, volume(self.size()), volume(self.interior())) / CACHE_RATE;
+        let [loading, storing] = [self.size(), self.interior()]
+            .map(|[_, _, row]| 1.0 + ROW_WASTE / f64::from(row * self.element_bytes));
+        let memory = bytes(pass, loading * volume(self.size()), storing * volume(self.interior()))
+            / CACHE_RATE;
         let waits =
             LOAD_LATENCY + BARRIER * self.phases.nodes.len() as f64 + arithmetic.min(memory);
         let share =
             volume(self.phases.cells.map(|size| size.get())) / f64::from(target.multiprocessors);
         let working = f64::from(waves) * (arithmetic.max(memory) + waits / together);
-        self.time = LAUNCH + working.max(bytes(pass, share, share) / BUS_RATE);
+        self.time = LAUNCH + working.max(bytes(pass, loading * share, storing * share) / BUS_RATE);
         Some(())
     }
 }

@@ -15,7 +15,7 @@ pub(super) struct Phases {
     pub nodes: Vec<Vec<NodeId>>,
     /// For each phase, the values that it shifts, which the phase before puts in shared memory.
     pub shifted: Vec<Vec<NodeId>>,
-    /// The most values that live across a barrier.
+    /// The most values that a phase begins with: those from before its barrier, and its loads.
     pub live: u32,
     pub cells: [NonZeroU32; 3],
     /// How far beyond the cells that it stores a patch must reach.
@@ -117,5 +117,13 @@ fn most_live(shape: &Shape, phases: &[usize], is_needed: &[bool]) -> u32 {
             .filter(|&id| (phases[id]..ends[id]).contains(&phase))
             .count()
     };
-    (0..ends.iter().copied().max().unwrap_or(0)).map(live_after).max().unwrap_or(0) as u32
+    let loads_in = |phase| {
+        (0..phases.len())
+            .filter(|&id| is_needed[id] && phases[id] == phase && shape.is_load(id as NodeId))
+            .count()
+    };
+    (0..=ends.iter().copied().max().unwrap_or(0))
+        .map(|phase| phase.checked_sub(1).map_or(0, live_after) + loads_in(phase))
+        .max()
+        .unwrap_or(0) as u32
 }

@@ -72,6 +72,14 @@ fn a_step_on_a_plane_is_one_launch_and_its_norm_another() {
 }
 
 #[test]
+fn two_species_on_a_plane_share_one_launch() {
+    for sizes in [[1, 724, 724], [1, 2896, 2896]] {
+        let (cut, _) = quickest_cut(&runge_kutta_step(sizes, 2), H100);
+        assert_eq!(cut.passes.len(), 2, "{sizes:?}");
+    }
+}
+
+#[test]
 fn a_step_in_space_is_cut_where_halos_would_cost_more() {
     let (cut, patches) = quickest_cut(&runge_kutta_step([256; 3], 1), H100);
     assert!(
