@@ -54,5 +54,6 @@ pub use {approx, cudarc};
 
 #[cfg(doctest)]
 #[doc = include_str!("../docs/operations.md")]
+#[doc = include_str!("../docs/models.md")]
 #[doc = include_str!("../docs/memory.md")]
 struct Manual;

@@ -15,8 +15,8 @@ use crate::{NVector, NVectorRef, NVectorView, NVectorViewMut, Real, Result};
 ///
 /// `+`, `-`, `*` and `/` on references to vectors, on numbers and on expressions make an `Expr`, as
 /// do [`Grid`](crate::Grid)'s shifts, [`NVectorRef::gather`] and the methods here. It may be of any
-/// length. Its intermediate values take no memory, and equal ones are computed once. Each operator
-/// rounds as it does on numbers.
+/// length. Its intermediate values take memory only where it must be cut into several launches, and
+/// equal ones are computed once. Each operator rounds as it does on numbers.
 ///
 /// ```
 /// # use warpvec::{Context, NVector};
@@ -58,7 +58,7 @@ impl<'a, T: Real> Expr<'a, T> {
     }
 
     /// `Σ xᵢ`, as [`NVectorRef::sum`] gives for the result. Like the other reductions here, it
-    /// stores no vector.
+    /// does not store that result.
     pub fn sum(self) -> Result<T> {
         self.reduce(reduction::Opcode::Sum).map(T::narrow)
     }

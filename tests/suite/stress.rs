@@ -92,7 +92,8 @@ fn a_hundred_thousand_vectors(rig: &Rig) -> Outcome {
     }
     assert_eq!(total.sum()?, 1000.0);
     let stats = rig.ctx.memory_stats();
-    assert!(stats.allocations <= 1 + 7 * kinds.len() as u64, "{stats:?}");
+    // Of each size, one more may hold a dropped vector that queued work still reads.
+    assert!(stats.allocations <= 1 + 7 * (kinds.len() as u64 + 1), "{stats:?}");
     Ok(())
 }
 

@@ -19,7 +19,6 @@ static PROCESS: OnceLock<u32> = OnceLock::new();
 
 unsafe extern "C" {
     safe fn atexit(handler: extern "C" fn()) -> c_int;
-    safe fn gettid() -> c_int;
 }
 
 /// Waits when the main thread ends. That comes before every exit handler, even those that the
@@ -28,7 +27,8 @@ struct MainThreadGuard;
 
 impl Drop for MainThreadGuard {
     fn drop(&mut self) {
-        if gettid().cast_unsigned() == std::process::id() {
+        #[cfg(target_os = "linux")]
+        if rustix::thread::gettid() == rustix::process::getpid() {
             wait_for_compilations();
         }
     }
