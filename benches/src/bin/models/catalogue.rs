@@ -38,7 +38,6 @@ const USUAL: Model = Model {
 /// Makes neighbours along a line start far apart.
 const SCATTERING: f64 = 2.4;
 
-/// warpvec's planner was not tuned to the last two.
 pub const MODELS: [Model; 8] = [
     Model {
         name: "fisher",
