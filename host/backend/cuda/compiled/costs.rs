@@ -18,6 +18,8 @@ const BARRIER: f64 = 0.1;
 const ROW_WASTE: f64 = 64.0;
 /// With fewer cells in hand, a multiprocessor's arithmetic waits for its own results.
 const CELLS_TO_KEEP_BUSY: f64 = 2048.0;
+/// A function is one long chain of steps, whose waits only other threads can fill.
+const THREADS_FOR_FUNCTIONS: f64 = 512.0;
 
 const REGISTERS: u32 = 1 << 16;
 /// What a thread needs beside its elements' values: addresses, coordinates and passing results.
@@ -193,7 +195,13 @@ impl Patch {
         let volume = |sizes: [u32; 3]| f64::from(sizes.iter().product::<u32>());
         let waves = grid_size.div_ceil(target.multiprocessors);
         let together = f64::from(self.resident.min(waves));
-        let stalls = if together * volume(self.size()) < CELLS_TO_KEEP_BUSY { 1.25 } else { 1.0 };
+        let stalls = if has_functions && together * f64::from(block_size) < THREADS_FOR_FUNCTIONS {
+            3.0
+        } else if together * volume(self.size()) < CELLS_TO_KEEP_BUSY {
+            1.25
+        } else {
+            1.0
+        };
         let arithmetic = stalls * target.arithmetic(pass, volume(self.size()));
         let [loading, storing] = [self.size(), self.interior()]
             .map(|[_, _, row]| 1.0 + ROW_WASTE / f64::from(row * self.element_bytes));
