@@ -49,7 +49,7 @@ macro_rules! operations {
             /// How many numbers the operation takes.
             #[inline(always)]
             pub fn coefficients(self) -> usize {
-                [$($($Name::COEFFICIENTS),*),*][self as usize]
+                (const { &[$($($Name::COEFFICIENTS),*),*] })[self as usize]
             }
 
             /// See [`Formula::IS_INTERPRETED`].

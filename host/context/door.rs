@@ -187,11 +187,10 @@ impl Call<'_, '_> {
     }
 }
 
-/// Passes on `others` if each has the context and the length of `first`.
+/// Passes on `others` if each has the length of `first`. The queue checks their contexts.
 #[inline]
 fn alike<'a, I: Iterator<Item = Operand<'a>> + Clone>(first: Operand, others: I) -> Result<I> {
     for other in others.clone() {
-        first.context().owns(other.context().id())?;
         same_len(first.len(), other.len())?;
     }
     Ok(others)

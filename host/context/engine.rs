@@ -237,7 +237,7 @@ impl Engine {
 
     #[cold]
     fn diagnose(&mut self, error: Error) -> Error {
-        self.queue.cancel_requests();
+        self.queue.clear_requests();
         match (&error, self.backend.stream().map(Stream::check)) {
             (Error::Cuda { .. }, Some(Err(failure))) => self.fail(failure),
             _ => error,

@@ -124,12 +124,8 @@ impl<'a> Expression<'a> {
     }
 
     /// Adds an elementwise term, or a shift, on the terms `inputs`. Returns its index.
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, operation: Operation, inputs: &[u32], coefficients: [f64; 2]) -> u32 {
-        let is_own = |&input: &u32| {
-            !matches!(self.terms[input as usize], Term::Apply(Apply { len: 1.., .. }))
-        };
-        assert!(inputs.len() == operation.inputs() && inputs.iter().all(is_own));
         match operation {
             Operation::Map(_) => {}
             Operation::Shift(shift) => {
@@ -137,8 +133,12 @@ impl<'a> Expression<'a> {
             }
             _ => panic!("{operation:?} has a constructor of its own"),
         }
-        self.terms.as_vec().push(Term::Apply(Apply::new(operation, inputs, coefficients)));
-        self.last()
+        let terms = self.terms.as_vec();
+        let is_own =
+            |&input: &u32| !matches!(terms[input as usize], Term::Apply(Apply { len: 1.., .. }));
+        assert!(inputs.len() == operation.inputs() && inputs.iter().all(is_own));
+        terms.push(Term::Apply(Apply::new(operation, inputs, coefficients)));
+        terms.len() as u32 - 1
     }
 
     /// Applies an operation of one input to the result.
@@ -152,7 +152,9 @@ impl<'a> Expression<'a> {
     /// terms `kept` of `self` now have, and that of the result of `other`.
     #[inline]
     pub fn absorb<const N: usize>(&mut self, mut other: Self, kept: [u32; N]) -> ([u32; N], u32) {
-        self.mistake = self.mistake.take().or(other.mistake.take());
+        if self.mistake.is_none() {
+            self.mistake = other.mistake.take();
+        }
         self.require_len(other.len, |own, other| (own, other));
         // The shorter goes after the longer, so that a long chain is not copied for each link.
         if other.terms.len() > self.terms.len() {
@@ -224,21 +226,29 @@ impl<'a> Expression<'a> {
         wanted: [u32; N],
     ) -> [u32; N] {
         let (first, own) = (self.last() + 1, self.terms.as_vec());
-        if terms.len() < WORTH_SHARING {
-            own.extend(terms.iter().map(|term| term.renumbered(|input| first + input)));
-            return wanted.map(|term| first + term);
+        if terms.len() >= WORTH_SHARING {
+            let numbers = append_shared(own, terms);
+            return wanted.map(|term| numbers[term as usize]);
         }
-        let mut known = FxHashMap::from_iter(own.iter().map(identity).zip(0u32..));
-        let mut numbers = Vec::new();
-        for term in terms {
-            let term = term.renumbered(|input| numbers[input as usize]);
-            numbers.push(*known.entry(identity(&term)).or_insert_with(|| {
-                own.push(term);
-                own.len() as u32 - 1
-            }));
+        for &term in terms {
+            own.push_mut(term).renumber(|input| first + input);
         }
-        wanted.map(|term| numbers[term as usize])
+        wanted.map(|term| first + term)
     }
+}
+
+/// Adds those of `terms` that `own` lacks, and returns the index that each has there.
+fn append_shared<'a>(own: &mut Vec<Term<Operand<'a>>>, terms: &[Term<Operand<'a>>]) -> Vec<u32> {
+    let mut known = FxHashMap::from_iter(own.iter().map(identity).zip(0u32..));
+    let mut numbers = Vec::new();
+    for mut term in terms.iter().copied() {
+        term.renumber(|input| numbers[input as usize]);
+        numbers.push(*known.entry(identity(&term)).or_insert_with(|| {
+            own.push(term);
+            own.len() as u32 - 1
+        }));
+    }
+    numbers
 }
 
 /// Each operator moves its operands, so they are small, and a lone vector or number needs no heap.
@@ -251,15 +261,13 @@ enum Terms<'a> {
 impl<'a> Terms<'a> {
     #[inline]
     fn as_vec(&mut self) -> &mut Vec<Term<Operand<'a>>> {
-        match self {
-            Self::Many(terms) => terms,
-            Self::One(only) => {
-                let mut terms = Vec::with_capacity(USUAL_TERMS);
-                terms.push(*only);
-                *self = Self::Many(terms);
-                self.as_vec()
-            }
+        if let Self::One(only) = self {
+            let mut terms = Vec::with_capacity(USUAL_TERMS);
+            terms.push(*only);
+            *self = Self::Many(terms);
         }
+        let Self::Many(terms) = self else { unreachable!("it has just been made so") };
+        terms
     }
 }
 

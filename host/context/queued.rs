@@ -16,6 +16,8 @@ use crate::{Access, Result};
 /// A sum joins the queue so many terms at a time, so that a full queue can be launched in between.
 const MAX_ADDENDS: usize = 8;
 
+type Regions = SmallVec<[Region; 16]>;
+
 pub(crate) struct QueuedCall<'a> {
     engine: &'a mut Engine,
     context_id: u64,
@@ -83,12 +85,13 @@ impl QueuedCall<'_> {
         addends: &[(f64, Operand)],
     ) -> Result<()> {
         let mut terms = SmallVec::<[_; 4 + 2 * MAX_ADDENDS]>::new();
-        terms.extend(inputs.iter().copied().map(Term::Vector));
+        inputs.iter().for_each(|&input| terms.push(Term::Vector(input)));
         terms.push(Term::map(opcode, &[0, 1, 2][..inputs.len()], coefficients));
         let (now, later) = addends.split_at(addends.len().min(MAX_ADDENDS));
         for &(c, x) in now {
             let sum = terms.len() as u32 - 1;
-            terms.extend([Term::Vector(x), Term::map(Opcode::Axpy, &[sum + 1, sum], [c, 0.0])]);
+            terms.push(Term::Vector(x));
+            terms.push(Term::map(Opcode::Axpy, &[sum + 1, sum], [c, 0.0]));
         }
         assert!(terms.iter().filter_map(Term::vector).all(|input| input.extent() == self.extent));
         self.assign(output, &terms)?;
@@ -104,11 +107,10 @@ impl QueuedCall<'_> {
             return Ok(());
         }
         let output = self.region_of(*output);
-        let regions = self.regions_of(terms);
+        self.engine.lookahead.interrupt();
+        let mut regions = Regions::new();
+        self.admit(terms, &mut regions)?;
         let (formula, engine) = (Formula { terms, regions: &regions }, &mut *self.engine);
-        engine.lookahead.interrupt();
-        engine.make_room(terms.len(), output.extent)?;
-        regions.iter().try_for_each(|&region| upload(engine, region))?;
         let (len, former) = loop {
             let len = match engine.queue.prepare(output, &formula) {
                 Ok(len) => len,
@@ -144,9 +146,7 @@ impl QueuedCall<'_> {
             self.engine.backend.results.push(opcode.combine().identity());
             return Ok(());
         }
-        let regions = self.regions_of(terms);
-        let (formula, engine, extent) =
-            (Formula { terms, regions: &regions }, &mut *self.engine, self.extent);
+        let (engine, extent) = (&mut *self.engine, self.extent);
         if !std::mem::replace(&mut self.has_requests, true) {
             engine.backend.begin_reductions(self.room_for_reductions, extent)?;
         }
@@ -154,8 +154,9 @@ impl QueuedCall<'_> {
         if engine.queue.requests() == engine.backend.max_reductions() {
             engine.settle(Demand::default())?;
         }
-        engine.make_room(terms.len(), extent)?;
-        regions.iter().try_for_each(|&region| upload(engine, region))?;
+        let mut regions = Regions::new();
+        self.admit(terms, &mut regions)?;
+        let (formula, engine) = (Formula { terms, regions: &regions }, &mut *self.engine);
         while let Some(pending) = engine.queue.first_unreadable(&formula) {
             engine.settle(Demand { current: &[pending], ..Demand::default() })?;
         }
@@ -213,9 +214,18 @@ impl QueuedCall<'_> {
         self.lent.canonical(operand.region())
     }
 
+    /// Makes room for `terms`, brings their vectors to the device, and lists those in `regions`.
     #[inline]
-    fn regions_of(&self, terms: &[Term<Operand>]) -> SmallVec<[Region; 16]> {
-        terms.iter().filter_map(Term::vector).map(|&operand| self.region_of(operand)).collect()
+    fn admit(&mut self, terms: &[Term<Operand>], regions: &mut Regions) -> Result<()> {
+        self.engine.make_room(terms.len(), self.extent)?;
+        for &operand in terms.iter().filter_map(Term::vector) {
+            let region = self.region_of(operand);
+            if region.len() > 0 {
+                self.engine.storage.hand_to_device(region, Access::Read)?;
+            }
+            regions.push(region);
+        }
+        Ok(())
     }
 
     /// Launches the call's reductions and the work that may not stay queued, and waits for whatever
@@ -236,9 +246,4 @@ impl QueuedCall<'_> {
         }
         Outside(engine).update_lent_hosts(&self.lent)
     }
-}
-
-#[inline]
-fn upload(engine: &mut Engine, region: Region) -> Result<()> {
-    if region.len() == 0 { Ok(()) } else { engine.storage.hand_to_device(region, Access::Read) }
 }

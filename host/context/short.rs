@@ -73,42 +73,40 @@ impl<'a> ShortCall<'a> {
         let (path, whole, output) =
             (self.first.context().short_path(), self.first.extent(), self.address(*output));
         let mut chunks = MaybeUninit::<[Chunk; MAX_TERMS]>::uninit();
-        // For each term, where its first chunk is, and whether the next lies beyond that.
-        let mut places = [(0, false); MAX_TERMS];
-        for (index, (place, term)) in places.iter_mut().zip(terms).enumerate() {
-            *place = match term {
-                Term::Vector(operand) => (self.address(*operand), true),
-                Term::Apply(_) if index + 1 == terms.len() => (output, true),
-                Term::Apply(_) => {
-                    (chunks.as_mut_ptr() as u64 + (index * CHUNK_BYTES) as u64, false)
-                }
-            };
-        }
+        // For each term, where its part of the present chunk is.
+        let mut places = [0; MAX_TERMS];
         for start in (0..whole.bytes()).step_by(CHUNK_BYTES) {
-            let extent = Extent {
-                len: whole.precision.elements_in(CHUNK_BYTES.min(whole.bytes() - start)),
-                ..whole
-            };
-            let at = |term: u32| {
-                places[term as usize].0 + if places[term as usize].1 { start as u64 } else { 0 }
-            };
-            for (index, term) in (0..).zip(terms) {
-                let (opcode, coefficients, to, from) = match *term {
+            let len = whole.precision.elements_in(CHUNK_BYTES.min(whole.bytes() - start));
+            for (index, term) in terms.iter().enumerate() {
+                let is_last = index + 1 == terms.len();
+                let (opcode, coefficients, from) = match *term {
                     Term::Apply(Apply {
                         operation: Operation::Map(opcode),
                         inputs: [x, y, z, _],
                         coefficients,
                         ..
-                    }) => (opcode, coefficients, at(index), [at(x), at(y), at(z)]),
-                    Term::Vector(_) if index as usize + 1 == terms.len() => {
-                        (Opcode::Assign, [0.0; 2], output + start as u64, [at(index); 3])
-                    }
-                    Term::Vector(_) => continue,
+                    }) => (opcode, coefficients, [x, y, z].map(|term| places[term as usize])),
                     Term::Apply(_) => unreachable!("the terms are elementwise"),
+                    Term::Vector(operand) => {
+                        places[index] = match start {
+                            0 => self.address(operand),
+                            _ => places[index] + CHUNK_BYTES as u64,
+                        };
+                        if !is_last {
+                            continue;
+                        }
+                        (Opcode::Assign, [0.0; 2], [places[index]; 3])
+                    }
+                };
+                let to = if is_last {
+                    output + start as u64
+                } else {
+                    places[index] = chunks.as_mut_ptr() as u64 + (index * CHUNK_BYTES) as u64;
+                    places[index]
                 };
                 // SAFETY: as in `map`. A term reads only the chunks of earlier ones, which are set,
                 // and the output is written last.
-                unsafe { path.map(opcode, coefficients, extent, to, from) };
+                unsafe { path.map(opcode, coefficients, Extent { len, ..whole }, to, from) };
             }
         }
     }

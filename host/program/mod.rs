@@ -15,7 +15,9 @@ mod stream_partitioning;
 pub(crate) use blocks::Blocks;
 pub use blocks::LaunchShape;
 pub(crate) use cut::{Cut, Limits, Pass, Place};
-pub(crate) use shape::{GridShift, MAX_INPUTS, Node, NodeId, Operation, Reduction, Shape, Store};
+pub(crate) use shape::{
+    GridShift, MAX_INPUTS, Node, NodeId, Operation, Reduction, Shape, Store, renumbered,
+};
 pub(crate) use slots::Slots;
 pub use stream_partitioning::StreamPartitioning;
 

@@ -1,7 +1,9 @@
 //! What a program computes, apart from any address, length or coefficient.
 
+use std::hash::{BuildHasher, Hash, Hasher};
 use std::num::NonZeroU32;
 
+use rustc_hash::FxBuildHasher;
 use warpvec_kernels::pattern::{Axis, Edge, Shift};
 use warpvec_kernels::{elementwise, reduction};
 
@@ -12,6 +14,15 @@ pub(crate) const MAX_INPUTS: usize = 4;
 
 /// An index into a shape's nodes.
 pub(crate) type NodeId = u32;
+
+/// Other numbers for some inputs, and 0 in the places that they leave.
+#[inline(always)]
+pub(crate) fn renumbered<const N: usize>(
+    inputs: &[u32],
+    mut number: impl FnMut(u32) -> u32,
+) -> [u32; N] {
+    std::array::from_fn(|index| inputs.get(index).map_or(0, |&input| number(input)))
+}
 
 /// A shift, with the grid that it is on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -46,7 +57,9 @@ impl GridShift {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+// With a tag of its own, the usual operations are told apart, and copied, without unpacking a shift.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u32)]
 pub(crate) enum Operation {
     /// A vector in memory.
     Load,
@@ -88,6 +101,27 @@ impl Operation {
         }
     }
 
+    /// About how many machine instructions it takes for one element.
+    pub fn cost(self) -> usize {
+        match self {
+            Self::Map(opcode) => opcode.cost() as usize,
+            Self::Load | Self::Shift(_) => 2,
+            _ => 8,
+        }
+    }
+
+    /// A number that equal operations share, and others seldom do.
+    #[inline]
+    pub fn digest(&self) -> u64 {
+        match self {
+            Self::Map(opcode) => *opcode as u64,
+            Self::Load => u64::MAX,
+            Self::Shift(shift) => FxBuildHasher.hash_one(shift),
+            Self::Coordinate(axis) => FxBuildHasher.hash_one(axis),
+            _ => FxBuildHasher.hash_one(std::mem::discriminant(self)),
+        }
+    }
+
     /// Whether an element of the result needs other elements of the inputs.
     #[inline]
     pub fn reads_by_pattern(self) -> bool {
@@ -95,7 +129,15 @@ impl Operation {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+/// Every launch hashes its whole shape, so an operation is one word to the hasher.
+impl Hash for Operation {
+    #[inline]
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        hasher.write_u64(self.digest());
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Node {
     pub operation: Operation,
     /// Earlier nodes; unused ones are 0.
@@ -108,6 +150,14 @@ impl Node {
     #[inline]
     pub fn inputs(&self) -> &[NodeId] {
         &self.inputs[..self.operation.inputs()]
+    }
+}
+
+impl Hash for Node {
+    #[inline]
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        let inputs = self.inputs.iter().fold(0, |word, &input| word << 16 ^ u64::from(input));
+        hasher.write_u64(self.operation.digest() ^ inputs.rotate_left(8));
     }
 }
 

@@ -1,10 +1,11 @@
 //! Writes a plan out as a program.
 
-use super::graph::{Value, ValueId};
-use super::planner::refill;
+use super::graph::{Graph, Value, ValueId};
 use super::{Memory, Planner, Queue};
-use crate::program::{MAX_INPUTS, Node, NodeId, Operation, Program, Reduction, Store};
+use crate::program::{MAX_INPUTS, Node, NodeId, Operation, Program, Reduction, Store, renumbered};
 use crate::real::Extent;
+
+const NO_NODE: NodeId = NodeId::MAX;
 
 impl Planner {
     /// Writes the latest plan's program over `program`.
@@ -13,36 +14,28 @@ impl Planner {
         program.clear();
         program.shape.precision = self.extent.precision;
         program.bindings.extents.push(self.extent);
-        refill(&mut self.nodes, graph.values().iter().map(|_| 0));
-
-        // Each use of a constant gets a node of its own, so that no cut sends one through memory.
-        let node_of =
-            |nodes: &[NodeId], program: &mut Program, id: ValueId| match graph.is_constant(id) {
-                true => push(program, graph.value(id), [0; MAX_INPUTS]),
-                false => nodes[id as usize],
-            };
+        self.nodes.clear();
         for (id, value) in (0..).zip(graph.values()) {
-            if !self.is_running[id as usize] || graph.is_constant(id) {
-                continue;
+            let mut node = NO_NODE;
+            if self.is_running[id as usize] && !graph.is_constant(id) {
+                let inputs =
+                    renumbered(value.inputs(), |id| node_of(&self.nodes, graph, program, id));
+                if let Some(region) = graph.loaded(id) {
+                    program.bindings.loads.push(memory.address(region));
+                }
+                node = push(program, value, inputs);
             }
-            let mut inputs = [0; MAX_INPUTS];
-            for (node, &input) in inputs.iter_mut().zip(value.inputs()) {
-                *node = node_of(&self.nodes, program, input);
-            }
-            program.bindings.loads.extend(graph.loaded(id).map(|region| memory.address(region)));
-            self.nodes[id as usize] = push(program, value, inputs);
+            self.nodes.push(node);
         }
 
         for request in &queue.requests {
-            let mut inputs = [0; 3];
-            for (node, &input) in inputs.iter_mut().zip(request.inputs()) {
-                *node = node_of(&self.nodes, program, input);
-            }
+            let inputs =
+                renumbered(request.inputs(), |id| node_of(&self.nodes, graph, program, id));
             program.shape.reductions.push(Reduction { opcode: request.opcode, inputs });
         }
         for pending in self.stores(queue) {
             assert_eq!(pending.region.extent.precision, self.extent.precision);
-            let mut node = node_of(&self.nodes, program, pending.value);
+            let mut node = node_of(&self.nodes, graph, program, pending.value);
             if program.shape.is_load(node)
                 || program.shape.stores.iter().any(|store| store.node == node)
             {
@@ -60,10 +53,21 @@ impl Planner {
     }
 }
 
-#[inline]
+/// Each use of a constant gets a node of its own, so that no cut sends one through memory.
+#[inline(always)]
+fn node_of(nodes: &[NodeId], graph: &Graph, program: &mut Program, id: ValueId) -> NodeId {
+    match nodes[id as usize] {
+        NO_NODE => push(program, graph.value(id), [0; MAX_INPUTS]),
+        node => node,
+    }
+}
+
+#[inline(always)]
 fn push(program: &mut Program, value: &Value, inputs: [NodeId; MAX_INPUTS]) -> NodeId {
     let Program { shape, bindings } = program;
-    bindings.coefficients.extend(value.coefficients.iter().take(value.operation.coefficients()));
+    for &coefficient in &value.coefficients[..value.operation.coefficients()] {
+        bindings.coefficients.push(coefficient);
+    }
     let domain = domain_of(&mut bindings.extents, value.extent);
     shape.push(Node { operation: value.operation, inputs, domain })
 }

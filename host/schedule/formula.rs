@@ -3,7 +3,7 @@
 use warpvec_kernels::elementwise::Opcode;
 
 use super::Region;
-use crate::program::{MAX_INPUTS, Operation};
+use crate::program::{MAX_INPUTS, Operation, renumbered};
 
 /// One operation on earlier terms.
 #[derive(Clone, Copy, Debug)]
@@ -20,8 +20,7 @@ impl Apply {
     #[inline]
     pub fn new(operation: Operation, inputs: &[u32], coefficients: [f64; 2]) -> Self {
         debug_assert_eq!(operation.inputs(), inputs.len());
-        let inputs = std::array::from_fn(|index| inputs.get(index).copied().unwrap_or(0));
-        Self { operation, inputs, coefficients, len: 0 }
+        Self { operation, inputs: renumbered(inputs, |input| input), coefficients, len: 0 }
     }
 
     #[inline]
@@ -51,13 +50,12 @@ impl<V> Term<V> {
         }
     }
 
-    /// The term with other numbers for its inputs.
+    /// Gives its inputs other numbers.
     #[inline]
-    pub fn renumbered(mut self, number: impl Fn(u32) -> u32) -> Self {
-        if let Self::Apply(Apply { operation, inputs, .. }) = &mut self {
-            inputs[..operation.inputs()].iter_mut().for_each(|input| *input = number(*input));
+    pub fn renumber(&mut self, number: impl Fn(u32) -> u32) {
+        if let Self::Apply(apply) = self {
+            apply.inputs = renumbered(apply.inputs(), number);
         }
-        self
     }
 
     /// Whether an element of it depends on nothing but the same element of its inputs.

@@ -1,9 +1,10 @@
 //! The values that queued work has named, each held once.
 
-use std::hash::{BuildHasher, Hasher};
+use std::hash::Hasher;
 
-use rustc_hash::{FxBuildHasher, FxHashMap, FxHasher};
+use rustc_hash::{FxHashMap, FxHasher};
 use smallvec::SmallVec;
+use warpvec_kernels::elementwise::Opcode;
 
 use super::{BufferId, Region};
 use crate::program::{MAX_INPUTS, Operation};
@@ -40,7 +41,7 @@ impl Value {
     fn digest(&self) -> u64 {
         let (mut hasher, [a, b, c, d]) = (FxHasher::default(), self.inputs.map(u64::from));
         let [first, second] = self.coefficients.map(f64::to_bits);
-        let operation = FxBuildHasher.hash_one(self.operation);
+        let operation = self.operation.digest();
         for word in [operation, a << 32 | b, c << 32 | d, first, second, self.extent.len as u64] {
             // A coefficient's low bits are often all zero.
             hasher.write_u64(word ^ word >> 32);
@@ -55,7 +56,9 @@ pub(super) struct Graph {
     values: Vec<Value>,
     /// The values that are loads, and what each loads. No two load the same region.
     loads: Vec<(Region, ValueId)>,
-    /// The other values, by their digests.
+    /// For each value, the first whose newest input it is, or 0. Most values are found there.
+    first_users: Vec<ValueId>,
+    /// The other values that are not loads, by their digests.
     computed: FxHashMap<u64, ValueId>,
     /// Scratch, with an entry for each value.
     renumbered: Vec<ValueId>,
@@ -78,13 +81,16 @@ impl Graph {
     }
 
     /// What the value loads, if it is a load.
+    #[inline]
     pub fn loaded(&self, id: ValueId) -> Option<Region> {
-        let loads = if self.value(id).operation == Operation::Load { &self.loads[..] } else { &[] };
+        let is_load = matches!(self.value(id).operation, Operation::Load);
+        let loads = if is_load { &self.loads[..] } else { &[] };
         loads.iter().find(|load| load.1 == id).map(|load| load.0)
     }
 
+    #[inline]
     pub fn is_constant(&self, id: ValueId) -> bool {
-        self.value(id).operation == Operation::FILL
+        matches!(self.value(id).operation, Operation::Map(Opcode::Fill))
     }
 
     /// What is in the region's memory.
@@ -95,6 +101,7 @@ impl Graph {
         }
         self.loads.push((region, self.values.len() as ValueId));
         self.values.push(Value::load(region.extent));
+        self.first_users.push(0);
         self.values.len() as ValueId - 1
     }
 
@@ -104,12 +111,33 @@ impl Graph {
             return value.inputs[0];
         }
         let new = self.values.len() as ValueId;
-        let known = *self.computed.entry(value.digest()).or_insert(new);
-        if known != new && self.value(known).identity() == value.identity() {
-            return known;
-        }
         self.values.push(value);
-        new
+        let id = self.enter(new);
+        if id == new {
+            self.first_users.push(0);
+        } else {
+            self.values.pop();
+        }
+        id
+    }
+
+    /// Returns an earlier value that equals this one. If there is none, lets later ones find this.
+    #[inline]
+    fn enter(&mut self, id: ValueId) -> ValueId {
+        let value = &self.values[id as usize];
+        let equals = |other: ValueId| self.values[other as usize].identity() == value.identity();
+        if let Some(&newest) = value.inputs().iter().max() {
+            match &mut self.first_users[newest as usize] {
+                none @ 0 => {
+                    *none = id;
+                    return id;
+                }
+                &mut user if equals(user) => return user,
+                _ => {}
+            }
+        }
+        let known = *self.computed.entry(value.digest()).or_insert(id);
+        if known != id && equals(known) { known } else { id }
     }
 
     /// The loads under a value, if it is elementwise and small enough to compute part by part.
@@ -171,19 +199,21 @@ impl Graph {
     /// Keeps only the marked values, which must include their inputs. Returns their new numbers.
     pub fn collect(&mut self, marks: &[bool]) -> &[ValueId] {
         self.computed.clear();
+        self.first_users.clear();
         self.renumbered.clear();
         let mut kept = 0;
         for (id, &is_marked) in marks.iter().enumerate() {
             self.renumbered.push(kept);
             if is_marked {
-                let mut value = self.values[id];
+                self.values[kept as usize] = self.values[id];
+                let value = &mut self.values[kept as usize];
                 for input in &mut value.inputs[..value.operation.inputs()] {
                     *input = self.renumbered[*input as usize];
                 }
                 if value.operation != Operation::Load {
-                    self.computed.insert(value.digest(), kept);
+                    self.enter(kept);
                 }
-                self.values[kept as usize] = value;
+                self.first_users.push(0);
                 kept += 1;
             }
         }
@@ -197,6 +227,7 @@ impl Graph {
     pub fn clear(&mut self) {
         self.values.clear();
         self.loads.clear();
+        self.first_users.clear();
         self.computed.clear();
     }
 }

@@ -123,7 +123,7 @@ impl Planner {
 
     /// Takes note that the plan's program has been launched.
     pub fn retire(&self, queue: &mut Queue) {
-        queue.requests.clear();
+        queue.clear_requests();
         let mut is_stored = self.is_stored.iter();
         queue.pending.retain(|_| is_stored.next() == Some(&false));
         for (id, home) in (0..).zip(&self.homes) {
@@ -321,7 +321,7 @@ fn mix(digest: u64, more: impl Hash) -> u64 {
 }
 
 /// Replaces the contents, and keeps the allocation.
-pub(super) fn refill<T>(scratch: &mut Vec<T>, contents: impl Iterator<Item = T>) {
+fn refill<T>(scratch: &mut Vec<T>, contents: impl Iterator<Item = T>) {
     scratch.clear();
     scratch.extend(contents);
 }

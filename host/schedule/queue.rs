@@ -18,7 +18,7 @@ use warpvec_kernels::reduction;
 use super::forecast::Forecast;
 use super::graph::{Graph, Value, ValueId};
 use super::{BufferId, Formula, Memory, Region, Term};
-use crate::program::{MAX_INPUTS, Operation};
+use crate::program::{Operation, renumbered};
 use crate::real::Extent;
 
 /// The most parts that a call is divided into.
@@ -50,6 +50,8 @@ pub(crate) struct Queue {
     /// The reductions of the call in progress, all of one extent.
     pub(super) requests: Vec<Request>,
     pub(super) forecast: Forecast,
+    /// Whether every value of the graph is known to be needed.
+    is_collected: bool,
     /// Scratch: the values of a formula's terms, and a mark for each value of the graph.
     evaluated: Vec<ValueId>,
     marks: Vec<bool>,
@@ -65,9 +67,10 @@ impl Queue {
         self.requests.len()
     }
 
-    /// Forgets the reductions of a call that failed.
-    pub fn cancel_requests(&mut self) {
+    /// Forgets the reductions, because they have been launched or their call has failed.
+    pub fn clear_requests(&mut self) {
         self.requests.clear();
+        self.is_collected = false;
     }
 
     /// The values and the pending regions, some of which may be garbage.
@@ -179,15 +182,17 @@ impl Queue {
         extent: Extent,
     ) {
         self.evaluate(formula, extent, None);
-        let value = |index| inputs.get(index).map_or(0, |&term| self.evaluated[term as usize]);
-        self.requests.push(Request { opcode, inputs: std::array::from_fn(value) });
+        let inputs = renumbered(inputs, |term| self.evaluated[term as usize]);
+        self.requests.push(Request { opcode, inputs });
     }
 
     /// Takes note that all of `region` is about to be overwritten, or dropped.
     #[inline]
     pub fn discard(&mut self, region: Region) {
         self.forecast.see_overwritten(region);
+        let count = self.pending.len();
         self.pending.retain(|pending| !pending.region.is_within(region));
+        self.is_collected &= self.pending.len() == count;
     }
 
     /// Takes note that `region` is about to be read from outside the queue.
@@ -203,17 +208,21 @@ impl Queue {
 
     /// Ends each pending copy for which `exchange(copy, original)` swaps the two regions' buffers.
     pub fn replace_copies(&mut self, mut exchange: impl FnMut(Region, Region) -> bool) {
-        let graph = &mut self.graph;
+        let (graph, count) = (&mut self.graph, self.pending.len());
         self.pending.retain(|&Pending { region, value }| {
             let original = graph.loaded(value).filter(|&original| exchange(region, original));
             original.inspect(|original| graph.exchange(region.buffer, original.buffer)).is_none()
         });
+        self.is_collected &= self.pending.len() == count;
     }
 
     /// Drops the values that nothing needs. Their numbers change.
     pub fn collect_garbage(&mut self) {
         if self.is_idle() {
             return self.graph.clear();
+        }
+        if std::mem::replace(&mut self.is_collected, true) {
+            return;
         }
         self.marks.clear();
         self.marks.resize(self.graph.values().len(), false);
@@ -282,6 +291,7 @@ impl Queue {
     #[inline]
     fn evaluate<V>(&mut self, formula: &Formula<V>, extent: Extent, part: Option<(usize, usize)>) {
         self.evaluated.clear();
+        self.is_collected = false;
         let mut regions = formula.regions.iter();
         for term in formula.terms {
             let value = match term {
@@ -290,10 +300,7 @@ impl Queue {
                     self.read(part.map_or(region, |(index, len)| region.part(index, len)))
                 }
                 Term::Apply(apply) => {
-                    let mut inputs = [0; MAX_INPUTS];
-                    for (input, &term) in inputs.iter_mut().zip(apply.inputs()) {
-                        *input = self.evaluated[term as usize];
-                    }
+                    let inputs = renumbered(apply.inputs(), |term| self.evaluated[term as usize]);
                     let len = if apply.len == 0 { extent.len } else { apply.len as usize };
                     let (operation, coefficients) = (apply.operation, apply.coefficients);
                     self.graph.compute(Value {

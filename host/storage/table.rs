@@ -325,11 +325,15 @@ impl Storage {
     /// Looks at one operand of a call, before the call has used any.
     #[inline]
     pub fn note(&mut self, region: Region, lent: &mut Lent) {
+        let buffer = self.buffer(region.buffer);
+        if region.len() > 0 && (buffer.is_short || !buffer.loans.is_empty()) {
+            self.note_lent(region, lent);
+        }
+    }
+
+    fn note_lent(&mut self, region: Region, lent: &mut Lent) {
         let (whole, buffer) =
             (self.whole(region.buffer), &mut self.buffers[region.buffer as usize]);
-        if region.len() == 0 || (!buffer.is_short && buffer.loans.is_empty()) {
-            return;
-        }
         lent.regions.push(if buffer.is_short { region } else { whole });
         let address = buffer.at(region.start);
         match lent

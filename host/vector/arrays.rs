@@ -118,6 +118,24 @@ pub fn linear_combination<T: Real>(
     })
 }
 
+/// `dotsⱼ = xⱼ · yⱼ`, with one wait.
+pub fn dot<T: Real>(
+    xs: impl IntoIterator<Item: AsRef<NVectorRef<T>>>,
+    ys: impl IntoIterator<Item: AsRef<NVectorRef<T>>>,
+    dots: &mut [T],
+) -> Result<()> {
+    let (xs, ys) = (keep(xs), keep(ys));
+    let (xs, ys) = (inputs(&xs), inputs(&ys));
+    same_count(xs.len(), ys.len())?;
+    same_count(xs.len(), dots.len())?;
+    let Some(&first) = xs.first() else { return Ok(()) };
+    let sums = Call::run(first, xs.iter().chain(&ys).copied(), xs.len(), |call| {
+        xs.iter().zip(&ys).try_for_each(|(&x, &y)| call.reduce(reduction::Opcode::Dot, [x, y]))
+    })?;
+    dots.iter_mut().zip(sums).for_each(|(dot, sum)| *dot = T::narrow(sum));
+    Ok(())
+}
+
 /// `normsⱼ = xⱼ.wrms_norm(wⱼ)`, with one wait. SUNDIALS: `N_VWrmsNormVectorArray`.
 pub fn wrms_norm<T: Real>(
     xs: impl IntoIterator<Item: AsRef<NVectorRef<T>>>,

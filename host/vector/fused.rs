@@ -6,7 +6,7 @@ use warpvec_kernels::elementwise::Opcode;
 use warpvec_kernels::reduction;
 
 use super::elementwise::{linear_sum_of, scaling_by, unfactored_sum_of, with};
-use super::lists::{List, as_inputs, inputs, keep, outputs};
+use super::lists::{as_inputs, inputs, keep, outputs};
 use crate::context::{Call, Operand, Target};
 use crate::error::same_count;
 use crate::{NVectorRef, Real, Result};
@@ -34,7 +34,7 @@ pub(super) fn combine<'a, T: Real>(
     x: impl Fn(usize) -> Operand<'a>,
 ) -> Result<()> {
     let mut own = None;
-    let mut terms = List::from_iter([(0.0, *z)]);
+    let mut terms = keep([(0.0, *z)]);
     for (j, &c) in c.iter().enumerate() {
         if call.is_same(x(j), *z) {
             own = Some(own.map_or(c, |sum| sum + c));

@@ -12,7 +12,10 @@ pub(super) type List<Item> = SmallVec<[Item; 12]>;
 /// The items, which may own their vectors, and so must outlive the call.
 #[inline]
 pub(super) fn keep<Item>(items: impl IntoIterator<Item = Item>) -> List<Item> {
-    List::from_iter(items)
+    // Inlined, this is several times quicker than `collect`.
+    let mut list = List::new();
+    items.into_iter().for_each(|item| list.push(item));
+    list
 }
 
 /// The items of a table that must have `shape`, rows by columns, row by row.
@@ -31,16 +34,16 @@ pub(super) fn keep_table<Item>(
 
 #[inline]
 pub(super) fn inputs<T: Real>(items: &[impl AsRef<NVectorRef<T>>]) -> List<Operand<'_>> {
-    items.iter().map(|item| item.as_ref().operand()).collect()
+    keep(items.iter().map(|item| item.as_ref().operand()))
 }
 
 #[inline]
 pub(super) fn outputs<T: Real>(items: &mut [impl AsMut<NVectorRef<T>>]) -> List<Target<'_>> {
-    items.iter_mut().map(|item| item.as_mut().target()).collect()
+    keep(items.iter_mut().map(|item| item.as_mut().target()))
 }
 
 /// The outputs, as a call's inputs too.
 #[inline]
 pub(super) fn as_inputs<'a>(outputs: &[Target<'a>]) -> List<Operand<'a>> {
-    outputs.iter().map(|output| **output).collect()
+    keep(outputs.iter().map(|output| **output))
 }

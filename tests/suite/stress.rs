@@ -24,7 +24,7 @@ pub fn register(suite: &mut Suite) {
     cases!(suite.group("heavy").only(Backend::Cuda).on_request().alone() => exhaustion_and_recovery);
 }
 
-fn on_threads(count: u64, work: impl Fn(u64) -> Outcome + Sync) -> Outcome {
+pub fn on_threads(count: u64, work: impl Fn(u64) -> Outcome + Sync) -> Outcome {
     let work = &work;
     thread::scope(|scope| {
         let threads: Vec<_> = (0..count).map(|index| scope.spawn(move || work(index))).collect();
@@ -173,7 +173,7 @@ fn exhaustion_and_recovery(rig: &Rig) -> Outcome {
     Ok(())
 }
 
-fn take_all_memory(ctx: &Context, free: usize) -> Result<Vec<NVector>> {
+pub fn take_all_memory(ctx: &Context, free: usize) -> Result<Vec<NVector>> {
     let (mut hoard, mut len) = (Vec::new(), free / 8 / 5);
     while len > 1 << 20 {
         match NVector::zeros(ctx, len) {

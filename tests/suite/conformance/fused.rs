@@ -76,6 +76,11 @@ fn dot_multi<T: Real>(rig: &Rig) -> Outcome {
         }
         let singly: Vec<T> = ys.iter().map(|y| vector.dot(y)).collect::<Result<_, _>>()?;
         assert_same(&dots, &singly, ("against single dots", count, len));
+
+        warpvec::arrays::dot(&ys, ys.iter().rev(), &mut dots)?;
+        let pairs = ys.iter().zip(ys.iter().rev());
+        let singly: Vec<T> = pairs.map(|(x, y)| x.dot(y)).collect::<Result<_, _>>()?;
+        assert_same(&dots, &singly, ("pairs against single dots", count, len));
     }
     Ok(())
 }

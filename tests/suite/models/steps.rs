@@ -1,10 +1,11 @@
 //! Whole Runge-Kutta steps, written as a solver that keeps its vectors would write them.
 
 use fastrand::Rng;
-use warpvec::{Boundary, Compiling, Context, Grid, NVector, NVectorRef, Queueing, Result};
+use warpvec::{Boundary, Compiling, Context, Error, Grid, NVector, NVectorRef, Queueing, Result};
 
 use crate::harness::setups::{self, COMPILED, DEFAULT};
 use crate::harness::{Backend, Outcome, Rig, Suite, cases};
+use crate::stress::{on_threads, take_all_memory};
 use crate::support::assert_holds;
 use crate::support::data::values;
 use crate::support::grids::any_grid;
@@ -24,6 +25,9 @@ pub fn register(suite: &mut Suite) {
     cases!(suite.group("steps").only(Backend::Cuda).with(&[DEFAULT]) => the_compiler_takes_over_unasked);
     cases!(suite.group("steps::child").only(Backend::Cuda) => a_process_can_end_while_it_compiles);
     cases!(suite.group("steps") => spare_memory_is_bounded);
+    cases!(suite.group("steps::heavy") => threads_step_side_by_side);
+    cases!(suite.group("steps::heavy").only(Backend::Cuda).with(&[COMPILED]).on_request().alone()
+        => a_hundred_and_seventy_million_unknowns, steps_go_on_when_the_card_is_full);
 }
 
 const STAGES: usize = 7;
@@ -80,10 +84,16 @@ fn rate(grid: &Grid, y: &NVectorRef<f64>, dy: &mut NVectorRef<f64>) -> Result<()
     dv.assign(grid.laplacian(&v) * 0.1 + &u * &v * &v - &v * 0.1)
 }
 
-fn fusing_changes_no_bit(rig: &Rig, shape: &[usize]) -> Outcome {
-    let grid = any_grid(&mut Rng::with_seed(shape[0] as u64), shape);
+/// A context that runs each call on its own.
+fn plain_sibling(rig: &Rig) -> Outcome<Context> {
     let plain = rig.sibling(Queueing::Off)?;
     plain.set_compiling(Compiling::Off);
+    Ok(plain)
+}
+
+fn fusing_changes_no_bit(rig: &Rig, shape: &[usize]) -> Outcome {
+    let grid = any_grid(&mut Rng::with_seed(shape[0] as u64), shape);
+    let plain = plain_sibling(rig)?;
     let (mut fused, mut plain) = (Stepper::new(&rig.ctx, grid)?, Stepper::new(&plain, grid)?);
     assert_eq!(fused.steps(5)?, plain.steps(5)?);
     // The stages too, which by now are not stored unless they are read.
@@ -92,6 +102,55 @@ fn fusing_changes_no_bit(rig: &Rig, shape: &[usize]) -> Outcome {
     {
         assert_holds(fused, &plain.to_vec()?, grid);
     }
+    Ok(())
+}
+
+fn a_hundred_and_seventy_million_unknowns(rig: &Rig) -> Outcome {
+    let mut steppers = Vec::new();
+    for ctx in [rig.ctx.clone(), plain_sibling(rig)?] {
+        let mut stepper = Stepper::new(&ctx, Grid::new(&[9001, 9403], Boundary::NoFlux)?)?;
+        steppers.push((stepper.steps(5)?, stepper.y.sum()?, stepper.rates[3].norm()?));
+    }
+    assert_eq!(steppers[0], steppers[1]);
+    Ok(())
+}
+
+/// Shapes recur and are compiled meanwhile. On a shared context, steps also cut each other's short.
+fn threads_step_side_by_side(rig: &Rig) -> Outcome {
+    let grid = |thread: u64| Grid::new(&[150 + thread as usize % 3, 120], Boundary::Periodic);
+    let plain = plain_sibling(rig)?;
+    let expected = (0..3).map(|thread| Stepper::new(&plain, grid(thread)?)?.steps(12));
+    let expected = expected.collect::<Result<Vec<_>>>()?;
+    on_threads(8, |thread| {
+        let ctx = if thread < 4 { rig.ctx.clone() } else { rig.sibling(Queueing::Always)? };
+        let mut stepper = Stepper::new(&ctx, grid(thread)?)?;
+        let mut norms = stepper.steps(8)?;
+        ctx.wait_for_compiler();
+        norms.extend(stepper.steps(4)?);
+        assert_eq!(norms, expected[thread as usize % 3], "thread {thread}");
+        Ok(())
+    })
+}
+
+/// With no room for a vector to move or for a temporary, a step either has the right result or
+/// says that memory is short, and can then be repeated with more room.
+fn steps_go_on_when_the_card_is_full(rig: &Rig) -> Outcome {
+    let grid = Grid::new(&[3000, 3000], Boundary::NoFlux)?;
+    let expected = Stepper::new(&plain_sibling(rig)?, grid)?.steps(10)?;
+    let mut stepper = Stepper::new(&rig.ctx, grid)?;
+    let mut norms = stepper.steps(4)?;
+    let driver = rig.ctx.cuda_stream().ok_or("no stream")?.context();
+    let mut hoard = take_all_memory(&rig.ctx, driver.mem_get_info()?.0)?;
+    while norms.len() < expected.len() {
+        match stepper.step() {
+            Ok(norm) => norms.push(norm),
+            Err(Error::OutOfMemory { .. }) => {
+                drop(hoard.pop().ok_or("it fails with room to spare")?)
+            }
+            Err(error) => return Err(error.into()),
+        }
+    }
+    assert_eq!(norms, expected);
     Ok(())
 }
 

@@ -3,7 +3,7 @@
 
 use super::phases::Phases;
 use crate::backend::cuda::DeviceInfo;
-use crate::program::{LaunchShape, Operation, Pass};
+use crate::program::{LaunchShape, Pass};
 use crate::real::Precision;
 
 const LAUNCH: f64 = 3.0;
@@ -45,38 +45,49 @@ impl Target {
             has_fast_doubles: matches!(device.architecture, 70 | 80 | 90 | 100),
         }
     }
-
-    /// The time for a multiprocessor to run a pass's arithmetic on so many elements.
-    fn arithmetic(self, pass: &Pass, elements: f64) -> f64 {
-        let lanes = match pass.shape.precision {
-            Precision::Single => 100.0,
-            Precision::Double if self.has_fast_doubles => 64.0,
-            Precision::Double => 2.0,
-        };
-        elements * instructions(pass) / (lanes * CYCLES)
-    }
 }
 
 /// About how many instructions one element takes.
 pub(super) fn instructions(pass: &Pass) -> f64 {
-    let cost = |operation| match operation {
-        Operation::Map(opcode) => opcode.cost(),
-        Operation::Load | Operation::Shift(_) => 2,
-        _ => 8,
-    };
-    pass.shape.nodes.iter().map(|node| f64::from(cost(node.operation))).sum()
+    pass.shape.nodes.iter().map(|node| node.operation.cost() as f64).sum()
 }
 
-fn bytes(pass: &Pass, loaded: f64, stored: f64) -> f64 {
-    (pass.loads.len() as f64 * loaded + pass.stores.len() as f64 * stored)
-        * pass.shape.precision.bytes() as f64
+/// What a pass does for one element.
+#[derive(Clone, Copy)]
+struct Workload {
+    instructions: f64,
+    has_functions: bool,
+    /// The time that a multiprocessor's arithmetic takes.
+    arithmetic: f64,
+    loaded_bytes: f64,
+    stored_bytes: f64,
+}
+
+impl Workload {
+    fn of(pass: &Pass, target: Target) -> Self {
+        let lanes = match pass.shape.precision {
+            Precision::Single => 100.0,
+            Precision::Double if target.has_fast_doubles => 64.0,
+            Precision::Double => 2.0,
+        };
+        let (instructions, element_bytes) = (instructions(pass), pass.shape.precision.bytes());
+        Self {
+            instructions,
+            has_functions: pass.shape.nodes.iter().any(|node| node.operation.cost() > 8),
+            arithmetic: instructions / (lanes * CYCLES),
+            loaded_bytes: (pass.loads.len() * element_bytes) as f64,
+            stored_bytes: (pass.stores.len() * element_bytes) as f64,
+        }
+    }
+
+    fn bytes(self, loaded: f64, stored: f64) -> f64 {
+        self.loaded_bytes * loaded + self.stored_bytes * stored
+    }
 }
 
 pub(super) fn flat_time(pass: &Pass, len: f64, target: Target) -> f64 {
-    let share = len / f64::from(target.multiprocessors);
-    LAUNCH
-        + LOAD_LATENCY
-        + (bytes(pass, share, share) / BUS_RATE).max(target.arithmetic(pass, share))
+    let (work, share) = (Workload::of(pass, target), len / f64::from(target.multiprocessors));
+    LAUNCH + LOAD_LATENCY + (work.bytes(share, share) / BUS_RATE).max(work.arithmetic * share)
 }
 
 /// The part of a grid that one block takes.
@@ -97,7 +108,7 @@ pub(super) struct Patch {
 impl Patch {
     /// `None` if no patch fits a multiprocessor and is larger than its halo.
     pub fn quickest(pass: &Pass, target: Target) -> Option<Self> {
-        let phases = Phases::new(pass);
+        let (phases, work) = (Phases::new(pass), Workload::of(pass, target));
         let along = phases.cells.iter().position(|size| size.get() > 1).unwrap_or(2);
         let element_bytes = pass.shape.precision.bytes() as u32;
         let mut trial = Self {
@@ -116,7 +127,7 @@ impl Patch {
                     for depth in 1..=12 {
                         (trial.threads, trial.depth) =
                             ([layers, block / width / layers, width], depth);
-                        if trial.estimate(pass, target).is_some() && trial.time < best.time {
+                        if trial.estimate(work, target).is_some() && trial.time < best.time {
                             best.clone_from(&trial);
                         }
                     }
@@ -169,21 +180,16 @@ impl Patch {
     }
 
     /// Sets `resident` and `time`, if the patch is possible.
-    fn estimate(&mut self, pass: &Pass, target: Target) -> Option<()> {
+    fn estimate(&mut self, work: Workload, target: Target) -> Option<()> {
         let is_possible = !self.interior().contains(&0)
             && self.threads[..self.along].iter().all(|&threads| threads == 1);
         let is_short =
-            self.depth == 1 || f64::from(self.depth) * instructions(pass) <= MAX_INSTRUCTIONS;
+            self.depth == 1 || f64::from(self.depth) * work.instructions <= MAX_INSTRUCTIONS;
         let LaunchShape { grid_size, block_size, shared_bytes } =
             (is_possible && is_short).then(|| self.launch_shape())?;
-        let has_functions = pass
-            .shape
-            .nodes
-            .iter()
-            .any(|node| matches!(node.operation, Operation::Map(opcode) if opcode.cost() > 8));
         let values = self.depth * (self.phases.live * self.element_bytes / 4 + 1);
         let registers =
-            (values + SPARE_REGISTERS + u32::from(has_functions) * REGISTERS_FOR_FUNCTIONS)
+            (values + SPARE_REGISTERS + u32::from(work.has_functions) * REGISTERS_FOR_FUNCTIONS)
                 .next_multiple_of(8);
         self.resident = (REGISTERS / (block_size * registers))
             .min(target.shared_bytes / shared_bytes)
@@ -195,24 +201,25 @@ impl Patch {
         let volume = |sizes: [u32; 3]| f64::from(sizes.iter().product::<u32>());
         let waves = grid_size.div_ceil(target.multiprocessors);
         let together = f64::from(self.resident.min(waves));
-        let stalls = if has_functions && together * f64::from(block_size) < THREADS_FOR_FUNCTIONS {
-            3.0
-        } else if together * volume(self.size()) < CELLS_TO_KEEP_BUSY {
-            1.25
-        } else {
-            1.0
-        };
-        let arithmetic = stalls * target.arithmetic(pass, volume(self.size()));
+        let stalls =
+            if work.has_functions && together * f64::from(block_size) < THREADS_FOR_FUNCTIONS {
+                3.0
+            } else if together * volume(self.size()) < CELLS_TO_KEEP_BUSY {
+                1.25
+            } else {
+                1.0
+            };
+        let arithmetic = stalls * work.arithmetic * volume(self.size());
         let [loading, storing] = [self.size(), self.interior()]
             .map(|[_, _, row]| 1.0 + ROW_WASTE / f64::from(row * self.element_bytes));
-        let memory = bytes(pass, loading * volume(self.size()), storing * volume(self.interior()))
+        let memory = work.bytes(loading * volume(self.size()), storing * volume(self.interior()))
             / CACHE_RATE;
         let waits =
             LOAD_LATENCY + BARRIER * self.phases.nodes.len() as f64 + arithmetic.min(memory);
         let share =
             volume(self.phases.cells.map(|size| size.get())) / f64::from(target.multiprocessors);
         let working = f64::from(waves) * (arithmetic.max(memory) + waits / together);
-        self.time = LAUNCH + working.max(bytes(pass, loading * share, storing * share) / BUS_RATE);
+        self.time = LAUNCH + working.max(work.bytes(loading * share, storing * share) / BUS_RATE);
         Some(())
     }
 }

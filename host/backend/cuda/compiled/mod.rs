@@ -40,8 +40,8 @@ enum Header {
 const HEADER_WORDS: usize = Header::Scratch as usize + 5;
 /// Every driver takes 4 KiB of parameters.
 const MAX_WORDS: usize = 512;
-/// The driver's time grows faster than a kernel's length.
-const MAX_OPERATIONS: usize = 1024;
+/// The driver's time grows faster than a kernel's length, and the process's exit may wait for it.
+const MAX_COST: usize = 2048;
 /// The chains of shifts that are tried in one pass.
 const REACHES: [u32; 8] = [0, 1, 2, 3, 4, 6, 8, 12];
 
@@ -98,7 +98,7 @@ fn cut(shape: &Shape, reach: u32) -> Cut {
     let limits = Limits {
         fits: |size| {
             HEADER_WORDS + size.loads + size.stores + size.coefficients <= MAX_WORDS
-                && size.operations <= MAX_OPERATIONS
+                && size.cost <= MAX_COST
         },
         runs_alone: |_| false,
         reach,

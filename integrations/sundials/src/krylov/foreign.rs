@@ -168,13 +168,18 @@ impl System for Foreign<'_> {
         self.weigh(N_VProd, self.on_side(LEFT, product)?.raw())
     }
 
-    fn dots(&mut self, x: &Work, ys: &[&Work]) -> Result<Vec<Real>> {
-        let (mut ys, mut dots) = (Vec::from_iter(ys.iter().map(|y| y.raw())), vec![0.0; ys.len()]);
-        // SAFETY: see the type; and both lists have that length.
-        let flag = unsafe {
-            N_VDotProdMulti(ys.len() as c_int, x.raw(), ys.as_mut_ptr(), dots.as_mut_ptr())
-        };
-        check(flag, Failure::Vector, Failure::Vector).map(|()| dots)
+    fn dots(&mut self, pairs: &[[&Work; 2]]) -> Result<Vec<Real>> {
+        let (mut dots, mut done) = (vec![0.0; pairs.len()], 0);
+        for run in pairs.chunk_by(|a, b| a[0].raw() == b[0].raw()) {
+            let (x, mut ys) = (run[0][0].raw(), Vec::from_iter(run.iter().map(|[_, y]| y.raw())));
+            // SAFETY: see the type; and there is room for the run's results.
+            let flag = unsafe {
+                N_VDotProdMulti(ys.len() as c_int, x, ys.as_mut_ptr(), dots[done..].as_mut_ptr())
+            };
+            check(flag, Failure::Vector, Failure::Vector)?;
+            done += run.len();
+        }
+        Ok(dots)
     }
 
     fn combine(&mut self, c: &[Real], xs: &[&Work]) -> Result<Work> {
@@ -209,7 +214,7 @@ unsafe extern "C" fn warpvec_gmres(
     let limits = Limits { target: tolerance, basis, iterations: STEP_ITERATIONS };
     let mut system = Foreign { content, solution: x, tolerance };
     let outcome = system.start(b).and_then(|residual| {
-        let norm = system.dots(&residual, &[&residual])?[0].sqrt();
+        let norm = system.dots(&[[&residual; 2]])?[0].sqrt();
         solve(&mut system, residual, norm, limits)
     });
     content.iterations = 0;

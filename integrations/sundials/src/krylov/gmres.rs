@@ -1,8 +1,8 @@
 //! Restarted GMRES whose preconditioner may change at any iteration, and need not be linear.
 //!
 //! An iteration takes all its dot products in one reduction, and the new vector's norm from
-//! Pythagoras' theorem. That loses digits, so the loss is tracked, and once it matters each
-//! iteration orthogonalises twice.
+//! Pythagoras' theorem. That loses digits, so the loss is tracked. Where it would matter, the new
+//! vector is left *rough*: the next iteration measures it in its own reduction, and puts it right.
 
 use super::least_squares::LeastSquares;
 use crate::Real;
@@ -25,8 +25,8 @@ pub(crate) trait System {
     /// The scaled `A z`, for a `z` of that kind.
     fn multiply(&mut self, z: &Self::Vector, kind: Kind) -> Result<Self::Vector, Self::Error>;
 
-    /// `x · yⱼ` for each `yⱼ`.
-    fn dots(&mut self, x: &Self::Vector, ys: &[&Self::Vector]) -> Result<Vec<Real>, Self::Error>;
+    /// Each pair's dot product.
+    fn dots(&mut self, pairs: &[[&Self::Vector; 2]]) -> Result<Vec<Real>, Self::Error>;
 
     /// `Σ cⱼ xⱼ`
     fn combine(&mut self, c: &[Real], xs: &[&Self::Vector]) -> Result<Self::Vector, Self::Error>;
@@ -38,7 +38,7 @@ pub(crate) trait System {
 /// The two kinds of vector that a solution is made of.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Kind {
-    /// From the basis, and so scaled like `b`. [`System::multiply`] gets those of norm 1.
+    /// From the basis, and so scaled like `b`. [`System::multiply`] gets those of norm 1 at most.
     Scaled,
     /// From the preconditioner.
     Preconditioned,
@@ -91,7 +91,7 @@ pub(crate) fn solve<S: System>(
         }
         b = system.combine(&cycle.fit.residual(), &Vec::from_iter(&cycle.basis))?;
         drop(cycle);
-        outcome.residual = system.dots(&b, &[&b])?[0].sqrt();
+        outcome.residual = system.dots(&[[&b; 2]])?[0].sqrt();
     }
     Ok(outcome)
 }
@@ -103,14 +103,25 @@ enum Growth {
     NotFinite,
 }
 
+/// A product in terms of the basis: a column of the [`LeastSquares`] problem.
+struct Column {
+    along: Vec<Real>,
+    /// Its component along the vector that it adds to the basis.
+    below: Real,
+    /// What rounding alone could account for.
+    noise: Real,
+}
+
 /// The iterations between two restarts.
 struct Cycle<V> {
     basis: Vec<V>,
-    /// What the preconditioner made of each basis vector.
-    directions: Vec<Option<V>>,
+    /// What each iteration multiplied, unless that is its vector of the basis.
+    directions: Vec<Option<(V, Kind)>>,
     fit: LeastSquares,
-    /// An estimate of how far the basis is from orthonormal.
+    /// An estimate of how far the basis is from orthonormal, apart from a rough vector.
     drift: Real,
+    /// The latest column, if the vector that it added is rough.
+    rough: Option<Column>,
 }
 
 impl<V> Cycle<V> {
@@ -120,6 +131,7 @@ impl<V> Cycle<V> {
             directions: Vec::new(),
             fit: LeastSquares::new(norm),
             drift: 16.0 * Real::EPSILON,
+            rough: None,
         })
     }
 
@@ -129,51 +141,75 @@ impl<V> Cycle<V> {
         iteration: usize,
         target: Real,
     ) -> Result<Growth, S::Error> {
-        let newest = &self.basis[self.fit.len()];
-        let direction = system.precondition(newest, iteration)?;
-        let mut product = match &direction {
-            Some(direction) => system.multiply(direction, Kind::Preconditioned),
-            None => system.multiply(newest, Kind::Scaled),
-        }?;
-        let (mut along, square, rest) = self.project(system, &product)?;
+        let (last, count) = (self.fit.len(), self.basis.len());
+        let newest = &self.basis[last];
+        let mut direction =
+            system.precondition(newest, iteration)?.map(|z| (z, Kind::Preconditioned));
+        let (z, kind) = direction.as_ref().map_or((newest, Kind::Scaled), |(z, kind)| (z, *kind));
+        let product = system.multiply(z, kind)?;
+
+        let mut pairs = Vec::from_iter(self.basis.iter().chain([&product]).map(|v| [&product, v]));
+        if self.rough.is_some() {
+            pairs.extend(self.basis.iter().map(|v| [newest, v]));
+        }
+        let mut along = system.dots(&pairs)?;
+        let (square, of_newest) = (along[count], along.split_off(count + 1));
+        along.pop();
         if !square.is_finite() {
             return Ok(Growth::NotFinite);
         }
-        let mut column = along.clone();
-        let mut below = (rest + self.drift * square).sqrt();
-        // The last vector is not used, so an upper bound for its norm will do.
-        let is_last = self.fit.residual_norm_with(&column, below) <= target;
-        if !is_last {
-            self.drift = (self.drift * square / rest).min(1.0);
-            below = rest.sqrt();
-            if self.drift > Real::EPSILON.cbrt() {
-                product = self.remove(system, &product, &along, 1.0)?;
-                let rest;
-                (along, _, rest) = self.project(system, &product)?;
-                column.iter_mut().zip(&along).for_each(|(total, more)| *total += more);
-                below = rest.sqrt();
-            }
+        if let Some(column) = self.rough.take() {
+            let (overlaps, own_square) = (&of_newest[..last], of_newest[last]);
+            let Some((rough, length)) = self.put_right(system, column, overlaps, own_square)?
+            else {
+                return Ok(Growth::Dependent);
+            };
+            along[last] = (along[last] - dot(overlaps, &along)) / length;
+            direction.get_or_insert((rough, Kind::Scaled));
         }
-        if !self.fit.push(&column, below, (Real::EPSILON * square).sqrt()) {
+
+        let rest = (square - dot(&along, &along)).max(0.0);
+        // An upper bound will do for the last vector, which is not used, and for a rough one.
+        let bound = (rest + self.drift * square).sqrt();
+        let is_last = self.fit.residual_norm_with(&along, bound) <= target;
+        let is_rough = self.drift * square > Real::EPSILON.cbrt() * rest;
+        let below = if is_last || is_rough { bound } else { rest.sqrt() };
+        let noise = (Real::EPSILON * square).sqrt();
+        if !self.fit.push(&along, below, noise) {
             return Ok(Growth::Dependent);
         }
         self.directions.push(direction);
-        if !is_last && below > 0.0 {
+        if !is_last {
             self.basis.push(self.remove(system, &product, &along, 1.0 / below)?);
+            match is_rough {
+                true => self.rough = Some(Column { along, below, noise }),
+                false => self.drift *= square / rest,
+            }
         }
         Ok(Growth::Grown)
     }
 
-    /// `x`'s components along the basis, its square, and the square of what the basis leaves of it.
-    fn project<S: System<Vector = V>>(
-        &self,
+    /// Makes the basis' rough vector orthonormal to the others, and amends the column that added
+    /// it. Returns the rough vector and the length of what was new in it, unless that is too little
+    /// to go on from.
+    fn put_right<S: System<Vector = V>>(
+        &mut self,
         system: &mut S,
-        x: &V,
-    ) -> Result<(Vec<Real>, Real, Real), S::Error> {
-        let mut along = system.dots(x, &Vec::from_iter(self.basis.iter().chain([x])))?;
-        let square = along.pop().expect("one product for each vector");
-        let rest = square - along.iter().map(|part| part * part).sum::<Real>();
-        Ok((along, square, rest.max(0.0)))
+        Column { mut along, below, noise }: Column,
+        overlaps: &[Real],
+        square: Real,
+    ) -> Result<Option<(V, Real)>, S::Error> {
+        let rest = (square - dot(overlaps, overlaps)).max(0.0);
+        let is_new = rest > Real::EPSILON.cbrt() * square;
+        let length = if is_new { rest } else { rest + self.drift * square }.sqrt();
+        along.iter_mut().zip(overlaps).for_each(|(part, overlap)| *part += below * overlap);
+        let rough = self.basis.pop().expect("the column added a vector");
+        self.fit.pop();
+        if !self.fit.push(&along, below * length, noise) || length == 0.0 {
+            return Ok(None);
+        }
+        self.basis.push(self.remove(system, &rough, overlaps, 1.0 / length)?);
+        Ok(is_new.then_some((rough, length)))
     }
 
     /// `factor` times what is left of `x` without its components along the basis.
@@ -191,10 +227,9 @@ impl<V> Cycle<V> {
     fn add_to_solution<S: System<Vector = V>>(&self, system: &mut S) -> Result<(), S::Error> {
         let y = self.fit.solution();
         for kind in [Kind::Scaled, Kind::Preconditioned] {
-            let term = |j: usize| match (&self.directions[j], kind) {
-                (Some(direction), Kind::Preconditioned) => Some((y[j], direction)),
-                (None, Kind::Scaled) => Some((y[j], &self.basis[j])),
-                _ => None,
+            let term = |j: usize| match &self.directions[j] {
+                Some((direction, own)) => (*own == kind).then_some((y[j], direction)),
+                None => (kind == Kind::Scaled).then(|| (y[j], &self.basis[j])),
             };
             let (c, vectors): (Vec<_>, Vec<_>) = (0..y.len()).filter_map(term).unzip();
             if !c.is_empty() {
@@ -204,4 +239,8 @@ impl<V> Cycle<V> {
         }
         Ok(())
     }
+}
+
+fn dot(a: &[Real], b: &[Real]) -> Real {
+    a.iter().zip(b).map(|(a, b)| a * b).sum()
 }

@@ -10,6 +10,10 @@ struct Rotation {
 }
 
 impl Rotation {
+    fn inverse(self) -> Self {
+        Self { sin: -self.sin, ..self }
+    }
+
     fn apply(self, values: &mut [Real], row: usize) {
         let (upper, lower) = (values[row], values[row + 1]);
         values[row] = self.cos * upper + self.sin * lower;
@@ -59,6 +63,14 @@ impl LeastSquares {
         is_new
     }
 
+    /// Takes the last column away again.
+    pub fn pop(&mut self) {
+        if let (Some(_), Some(rotation)) = (self.columns.pop(), self.rotations.pop()) {
+            rotation.inverse().apply(&mut self.right_side, self.columns.len());
+            self.right_side.pop();
+        }
+    }
+
     /// The best `y`.
     pub fn solution(&self) -> Vec<Real> {
         let mut y = self.right_side[..self.len()].to_vec();
@@ -73,8 +85,8 @@ impl LeastSquares {
     pub fn residual(&self) -> Vec<Real> {
         let mut residual = vec![0.0; self.len()];
         residual.push(self.right_side[self.len()]);
-        for (row, &Rotation { cos, sin }) in self.rotations.iter().enumerate().rev() {
-            Rotation { cos, sin: -sin }.apply(&mut residual, row);
+        for (row, rotation) in self.rotations.iter().enumerate().rev() {
+            rotation.inverse().apply(&mut residual, row);
         }
         residual
     }

@@ -3,6 +3,8 @@
 mod foreign;
 mod gmres;
 mod least_squares;
+#[cfg(test)]
+mod tests;
 
 pub(crate) use gmres::{Kind, Limits, System, solve};
 

@@ -9,8 +9,7 @@ use crate::Real;
 
 impl Solver<'_> {
     /// Integrates to the last of `times`, and calls `output(t, y)` at each. The others are
-    /// interpolated, so the steps are those of one [`Self::advance_to`]. An IMEX solver takes a
-    /// step on the side for each.
+    /// interpolated, so the steps are those of one [`Self::advance_to`].
     ///
     /// The times must be in the solver's direction, and may repeat. The
     /// [step limit](Self::set_max_steps) holds between each two.

@@ -1,5 +1,6 @@
 //! Where a solver's vectors live, and their reductions, on one process or on many.
 
+use std::cell::RefCell;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::rc::Rc;
 
@@ -8,6 +9,10 @@ use warpvec::{Context, Error, MemoryKind, NVectorView, NVectorViewMut, arrays};
 use super::error::Result;
 use super::{Owned, SolveError, Vector};
 use crate::Real;
+
+/// The longest vectors that are recycled, and how many of them are kept.
+const RECYCLED_LEN: usize = 1 << 14;
+const MOST_SPARE: usize = 16;
 
 /// What a solver can start from: a vector or a view, or with the feature `mpi`, a
 /// `DistributedVector`.
@@ -74,17 +79,39 @@ pub(super) struct Space {
     pub len: usize,
     pub total_len: u64,
     pub sharing: Sharing,
+    /// Vectors that have been [recycled](Self::recycle).
+    spare: RefCell<Vec<Owned>>,
 }
 
 impl Space {
     pub fn of(local: &Vector, sharing: Sharing) -> Self {
         let total_len = sharing.0.as_ref().map_or(local.len() as u64, |peers| peers.total_len());
         let (context, kind) = (local.context().clone(), local.memory_kind());
-        Self { context, kind, len: local.len(), total_len, sharing }
+        Self { context, kind, len: local.len(), total_len, sharing, spare: RefCell::default() }
     }
 
     pub fn zeros(&self) -> Result<Owned> {
-        Ok(Owned::zeros_in(&self.context, self.len, self.kind)?)
+        match self.spare.borrow_mut().pop() {
+            Some(mut spare) => Ok(spare.fill(0.0).map(|()| spare)?),
+            None => Ok(Owned::zeros_in(&self.context, self.len, self.kind)?),
+        }
+    }
+
+    /// A vector that `write` overwrites.
+    pub fn make(&self, write: impl FnOnce(&mut Vector) -> warpvec::Result<()>) -> Result<Owned> {
+        let spare = self.spare.borrow_mut().pop();
+        let mut vector = spare.map_or_else(|| self.zeros(), Ok)?;
+        write(&mut vector)?;
+        Ok(vector)
+    }
+
+    /// Takes vectors that are of no more use. Short ones on the CPU are kept, since making one costs
+    /// more than its arithmetic. The others are dropped, which tells the queue not to store them.
+    pub fn recycle(&self, vectors: impl IntoIterator<Item = Owned>) {
+        let is_short = !self.context.is_gpu() && self.len <= RECYCLED_LEN;
+        let mut spare = self.spare.borrow_mut();
+        let room = if is_short { MOST_SPARE - spare.len() } else { 0 };
+        spare.extend(vectors.into_iter().take(room));
     }
 
     pub fn tabulate(&self, element: impl FnMut(usize) -> Real) -> Result<Owned> {
@@ -95,9 +122,7 @@ impl Space {
 
     /// `Σ cⱼ xⱼ`
     pub fn combine(&self, c: &[Real], xs: impl IntoIterator<Item: AsRef<Vector>>) -> Result<Owned> {
-        let mut sum = self.zeros()?;
-        sum.linear_combination(c, xs)?;
-        Ok(sum)
+        self.make(|sum| sum.linear_combination(c, xs))
     }
 
     pub fn require_member(&self, vector: &Vector) -> Result<()> {
@@ -153,10 +178,11 @@ impl Space {
         self.greatest(x.max_norm()?)
     }
 
-    /// The mean of `x yⱼ` for each `yⱼ`, with one wait.
-    pub fn mean_products(&self, x: &Vector, ys: &[&Owned]) -> Result<Vec<Real>> {
-        let mut products = vec![0.0; ys.len()];
-        x.dot_multi(ys.iter().copied(), &mut products)?;
+    /// The mean of each pair's product, with one wait.
+    pub fn mean_products(&self, pairs: &[[&Owned; 2]]) -> Result<Vec<Real>> {
+        let mut products = vec![0.0; pairs.len()];
+        let [xs, ys] = [0, 1].map(|side| pairs.iter().map(move |pair| pair[side]));
+        arrays::dot(xs, ys, &mut products)?;
         products.iter_mut().for_each(|product| *product /= self.total_len as Real);
         self.merge_reals(Merge::Sum, &mut products).map(|()| products)
     }

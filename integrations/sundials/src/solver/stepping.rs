@@ -249,7 +249,8 @@ impl<'a> Solver<'a> {
 
         self.idle_steps = if step.end.rounded == start.rounded { self.idle_steps + 1 } else { 0 };
         self.problem.model.statistics.steps += 1;
-        (self.step_start, self.now, self.state) = (start, step.end, step.state);
+        (self.step_start, self.now) = (start, step.end);
+        self.problem.model.space.recycle([std::mem::replace(&mut self.state, step.state)]);
         (self.run, self.run_is_over) = (Some(run), step.ends_run);
         Ok(())
     }

@@ -83,11 +83,11 @@ if(CMAKE_CUDA_COMPILER)
   add_test_program(placement_with_kernels SOURCES placement_with_kernels.cu LIBRARIES SUNDIALS::cvodes)
   add_runs(placement_with_kernels default placement_with_kernels)
 
-  # Each runs with a libcuda.so of its own, which passes all but two calls on to the driver.
+  # Each runs with a libcuda.so of its own, which passes all but a few calls on to the driver.
   find_package(CUDAToolkit REQUIRED)
-  foreach(name full_gpu wsl_gpu)
+  foreach(name full_gpu wsl_gpu hmm_gpu)
     add_test_program(${name} SOURCES limits.cu LIBRARIES warpvec::nveccuda)
-    add_library(${name}_driver MODULE small_gpu.c)
+    add_library(${name}_driver MODULE other_gpu.c)
     target_link_libraries(${name}_driver PRIVATE CUDA::cuda_driver ${CMAKE_DL_LIBS})
     target_link_options(${name}_driver PRIVATE LINKER:--no-as-needed)
     set_target_properties(${name}_driver PROPERTIES
@@ -96,6 +96,13 @@ if(CMAKE_CUDA_COMPILER)
     set_property(TEST ${name}.cuda PROPERTY ENVIRONMENT_MODIFICATION
       LD_LIBRARY_PATH=path_list_prepend:${CMAKE_CURRENT_BINARY_DIR}/${name}_driver)
   endforeach()
-  target_compile_definitions(wsl_gpu PRIVATE WITHOUT_CONCURRENT_ACCESS)
-  target_compile_definitions(wsl_gpu_driver PRIVATE WITHOUT_CONCURRENT_ACCESS)
+  set_property(TARGET wsl_gpu wsl_gpu_driver PROPERTY COMPILE_DEFINITIONS WITHOUT_CONCURRENT_ACCESS)
+  set_property(TARGET hmm_gpu hmm_gpu_driver PROPERTY COMPILE_DEFINITIONS WITH_HMM)
+
+  if(TARGET SUNDIALS::nveccuda)
+    add_library(real_cuda_elsewhere STATIC real_cuda_elsewhere.cu)
+    target_link_libraries(real_cuda_elsewhere PRIVATE SUNDIALS::nveccuda)
+    add_test_program(real_cuda SOURCES real_cuda.cu LIBRARIES warpvec::nveccuda real_cuda_elsewhere)
+    add_runs(real_cuda cuda real_cuda)
+  endif()
 endif()

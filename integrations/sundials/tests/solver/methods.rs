@@ -50,7 +50,7 @@ pub fn imex_solves_a_brusselator_on_every_grid(ctx: &Context, _: Method) -> Resu
             },
         )?;
         println!("{points} at {relative:e}: {worst:.1} tolerances, {:?}", solver.statistics());
-        assert!(worst < 100.0 && solver.statistics().steps < 1000);
+        assert!(worst < 10.0 && solver.statistics().steps < 1000);
     }
     Ok(())
 }

@@ -81,11 +81,17 @@ pub fn assert_on_decay_curve(solver: &Solver) -> Result<()> {
     Ok(())
 }
 
-/// Checks that looking between the steps has cost a solver nothing; for IMEX, only work on the side.
+/// Checks that looking between the steps has cost a solver nothing; for IMEX, only a little work on
+/// the side.
 pub fn assert_same_steps(method: Method, curious: &Solver, plain: &Solver) -> Result<()> {
     let (found, expected) = (curious.statistics(), plain.statistics());
     if method == Method::Imex {
+        println!(
+            "{} calls, and {} without looking",
+            found.rhs_evaluations, expected.rhs_evaluations
+        );
         assert!(found.steps.abs_diff(expected.steps) <= 2);
+        assert!(found.rhs_evaluations <= expected.rhs_evaluations / 4 * 5);
     } else {
         assert_eq!((found, curious.state().to_vec()?), (expected, plain.state().to_vec()?));
     }

@@ -154,8 +154,8 @@ impl krylov::System for System<'_, '_> {
         Ok((self.rows.apply(z, &product) * weights).eval()?)
     }
 
-    fn dots(&mut self, x: &Owned, ys: &[&Owned]) -> Attempt<Vec<Real>> {
-        Ok(self.jacobian.model.space.mean_products(x, ys)?)
+    fn dots(&mut self, pairs: &[[&Owned; 2]]) -> Attempt<Vec<Real>> {
+        Ok(self.jacobian.model.space.mean_products(pairs)?)
     }
 
     fn combine(&mut self, c: &[Real], xs: &[&Owned]) -> Attempt<Owned> {

@@ -6,6 +6,7 @@ use std::ptr::null_mut;
 use sundials_sys::{self as sys, CVEwtFn, CVRhsFn, N_Vector};
 
 use super::first_step::{self, Accuracy};
+use super::nodes::{Node, Nodes};
 use super::{Goal, Method, Run, Step};
 use crate::Real;
 use crate::solver::error::Result;
@@ -18,6 +19,8 @@ const ONE_STEP: c_int = 2;
 const LAGRANGE: c_int = 1;
 /// One will do for a part of an accepted step, unless the right-hand side is rough.
 const MAX_SIDE_STEPS: usize = 1000;
+/// The share of a step below which more nodes do not help: the solution has a kink there.
+const LEAST_GAP: Real = 0.1;
 
 // sundials-sys links ARKODE, and declares none of it. Every supported release has these names.
 unsafe extern "C" {
@@ -32,6 +35,7 @@ unsafe extern "C" {
     fn ARKStepSetNonlinearSolver(memory: Memory, solver: sys::SUNNonlinearSolver) -> c_int;
     fn ARKStepSetDeduceImplicitRhs(memory: Memory, deduce: c_int) -> c_int;
     fn ARKStepSetInterpolantType(memory: Memory, kind: c_int) -> c_int;
+    fn ARKStepSetInterpolantDegree(memory: Memory, degree: c_int) -> c_int;
     fn ARKStepSetInitStep(memory: Memory, step: Real) -> c_int;
     fn ARKStepSetMaxErrTestFails(memory: Memory, count: c_int) -> c_int;
     fn ARKStepSetMaxHnilWarns(memory: Memory, count: c_int) -> c_int;
@@ -70,7 +74,8 @@ impl Method for Imex {
         let accuracy = Accuracy { order: 3, allowance: 1.0 };
         let length = first_step::estimate(problem, now, (y, &rate), goal, accuracy)?;
         let main = integrator(problem, now, y, length)?;
-        Ok(Box::new(Steps { main, last_start: (now, y.try_clone()?) }))
+        let nodes = Nodes::new(Node { time: now, y: y.try_clone()? });
+        Ok(Box::new(Steps { main, nodes, last_length: 0.0 }))
     }
 }
 
@@ -87,17 +92,22 @@ fn integrator(
         let memory = ARKStepCreate(Some(explicit), Some(implicit), 0.0, run.state(), run.context());
         run.adopt(memory)?;
         // A stiff term multiplies the error of any state that it is evaluated at. So its values
-        // come from the stages' own equations, and ARKStep's interpolant uses states alone.
+        // come from the stages' own equations, and ARKStep's interpolant, which is not used, is the
+        // cheapest that evaluates nothing.
         run.check(ARKStepSetDeduceImplicitRhs(memory, 1))?;
         run.check(ARKStepSetInterpolantType(memory, LAGRANGE))?;
+        run.check(ARKStepSetInterpolantDegree(memory, 1))?;
         run.check(ARKStepSetMaxHnilWarns(memory, -1))?;
         run.configure()
     }
 }
 
+/// Nothing bounds the error of ARKStep's interpolants, which reaches a hundred tolerances on smooth
+/// problems. So this keeps the latest states for a polynomial of its own.
 struct Steps {
     main: Box<dyn Run>,
-    last_start: (Instant, Owned),
+    nodes: Nodes,
+    last_length: Real,
 }
 
 impl Run for Steps {
@@ -108,27 +118,46 @@ impl Run for Steps {
         y: &Vector,
         goal: Goal,
     ) -> Result<Step> {
-        self.last_start = (now, y.try_clone()?);
-        self.main.step(problem, now, y, goal)
+        let step = self.main.step(problem, now, y, goal)?;
+        self.last_length = step.end.since(now).abs();
+        self.nodes.extend(Node { time: step.end, y: step.state.try_clone()? });
+        Ok(step)
     }
 
-    /// Nothing bounds the error of ARKStep's interpolants, which reaches a hundred tolerances on
-    /// smooth problems. So this takes the last step again, as far as `time`.
+    /// Where the states are too far apart, as they may be at the start, a step on the side halves
+    /// the gap, and serves the other outputs there too.
     fn interpolate(&mut self, problem: &mut Problem, time: Instant) -> Result<Owned> {
-        let (mut now, mut y) = (self.last_start.0, self.last_start.1.try_clone()?);
-        let goal = Goal { end: time, max_step: Real::INFINITY, wanted: None };
-        let mut run = None;
-        for _ in 0..MAX_SIDE_STEPS {
-            let way = time.since(now) * problem.model.direction.sign();
-            if way < Real::MIN_POSITIVE {
+        loop {
+            let [before, after] = self.nodes.around(time);
+            let gap = after.time.since(before.time);
+            if let Some(y) = self.nodes.estimate(problem, time)? {
                 return Ok(y);
             }
-            let mut side = run.take().map_or_else(|| integrator(problem, now, &y, way), Ok)?;
-            let step = side.step(problem, now, &y, goal)?;
-            (now, y, run) = (step.end, step.state, (!step.ends_run).then_some(side));
+            if gap.abs() <= LEAST_GAP * self.last_length {
+                return step_aside(problem, before, time);
+            }
+            let middle = before.time.plus(0.5 * gap);
+            let y = step_aside(problem, before, middle)?;
+            self.nodes.insert(Node { time: middle, y });
         }
-        Err(SolveError::Stalled { time: now.rounded })
     }
+}
+
+/// The solution at `time`, by a run of its own from a node of the last step.
+fn step_aside(problem: &mut Problem, from: &Node, time: Instant) -> Result<Owned> {
+    let (mut now, mut y) = (from.time, from.y.try_clone()?);
+    let goal = Goal { end: time, max_step: Real::INFINITY, wanted: None };
+    let mut run = None;
+    for _ in 0..MAX_SIDE_STEPS {
+        let way = time.since(now) * problem.model.direction.sign();
+        if way < Real::MIN_POSITIVE {
+            return Ok(y);
+        }
+        let mut side = run.take().map_or_else(|| integrator(problem, now, &y, way), Ok)?;
+        let step = side.step(problem, now, &y, goal)?;
+        (now, y, run) = (step.end, step.state, (!step.ends_run).then_some(side));
+    }
+    Err(SolveError::Stalled { time: now.rounded })
 }
 
 const ARKSTEP: Package = Package {

@@ -4,6 +4,7 @@ mod bdf;
 mod dae;
 mod first_step;
 mod imex;
+mod nodes;
 mod tsitouras;
 
 pub(super) use bdf::Bdf;

@@ -157,6 +157,7 @@ fn inner_rates(
     for (share, weights) in &TABLEAU[..STAGES - 2] {
         let stage = advance(problem, y, h, weights, [first_rate].into_iter().chain(&rates))?;
         rates.push(problem.model.evaluate(Term::Main, start.plus(share * h), &stage)?);
+        problem.model.space.recycle([stage]);
     }
     Ok(rates)
 }
@@ -192,12 +193,14 @@ impl Steps {
             error = (error.expr().abs() + repair.expr().abs()).eval()?;
         }
         let size = y.expr().abs().maximum(state.expr().abs());
-        let scaled = (&error / control.tolerance(size)).eval()?;
-        drop(error);
+        let scaled = model.space.make(|scaled| scaled.assign(&error / control.tolerance(size)))?;
+        model.space.recycle([error]);
         if !keeps_rates {
-            inner_rates.clear();
+            model.space.recycle(inner_rates.drain(..));
         }
-        match control.norm_of_scaled(&model.space, &scaled)? {
+        let norm = control.norm_of_scaled(&model.space, &scaled)?;
+        model.space.recycle([scaled]);
+        match norm {
             error if error.is_nan() => Err(Setback::NotFinite),
             error => Ok(Trial { state, rate, inner_rates, error }),
         }
@@ -231,7 +234,9 @@ impl Run for Steps {
         y: &Vector,
         goal: Goal,
     ) -> Result<Step> {
-        self.last = None;
+        if let Some(LastStep { y, first_rate, inner_rates, .. }) = self.last.take() {
+            problem.model.space.recycle([y, first_rate].into_iter().chain(inner_rates));
+        }
         let (mut rejections, mut retries) = (0, 0);
         loop {
             let end = self.plan(now, goal);
@@ -247,7 +252,7 @@ impl Run for Steps {
                         (self.length, self.last_error) = (length, Some(error));
                     }
                     let first_rate = std::mem::replace(&mut self.rate, rate);
-                    let y = y.try_clone()?;
+                    let y = problem.model.space.make(|copy| copy.copy_from(y))?;
                     self.last = Some(LastStep { start: now, h, y, first_rate, inner_rates });
                     return Ok(Step { end, state, ends_run: false });
                 }
