@@ -20,7 +20,7 @@ use std::sync::Arc;
 use loom::cell::UnsafeCell;
 use loom::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use loom::thread::JoinHandle;
-use mailbox::{Mailbox, Worker, share_out};
+use mailbox::{Board, Mailbox, Worker, share_out};
 
 /// Plain memory, so that loom reports any access that the hand-over does not order.
 struct Counts(Vec<UnsafeCell<u32>>);
@@ -44,38 +44,55 @@ impl Counts {
     }
 }
 
-fn hire(work: impl FnOnce(&Mailbox) + 'static) -> (Worker, JoinHandle<()>) {
-    let mailbox = Arc::<Mailbox>::default();
-    let own = mailbox.clone();
-    let handle = loom::thread::spawn(move || work(&own));
-    (Worker { mailbox, thread: handle.thread().clone() }, handle)
+#[derive(Default)]
+struct Crew {
+    board: Arc<Board>,
+    workers: Vec<Worker>,
 }
 
-fn run(workers: &[&Worker], count: usize, share: impl Fn(usize) + Sync) {
-    // SAFETY: each model has one caller.
-    unsafe { share_out(workers, 0..count, &share) };
+impl Crew {
+    fn hire(&mut self, work: impl FnOnce(&Mailbox) + 'static) -> JoinHandle<()> {
+        let mailbox = Arc::new(Mailbox::new(self.board.clone(), self.workers.len()));
+        let own = mailbox.clone();
+        let handle = loom::thread::spawn(move || work(&own));
+        self.workers.push(Worker { mailbox, thread: handle.thread().clone() });
+        handle
+    }
+
+    fn run(&self, count: usize, share: impl Fn(usize) + Sync) {
+        // SAFETY: each model has one caller.
+        unsafe { share_out(&self.board, &self.workers, 0..count, &share) };
+    }
+
+    fn assert_each_runs_once(&self, count: usize) {
+        let counts = Counts::new(count);
+        self.run(count, |index| counts.bump(index));
+        assert_eq!(counts.read(), vec![1; count]);
+    }
 }
 
 #[test]
 fn each_share_runs_once_whoever_turns_up() {
-    loom::model(|| {
-        let [(first, _), (second, _)] = [(); 2].map(|()| hire(Mailbox::try_run));
-        let counts = Counts::new(4);
-        run(&[&first, &second], 4, |index| counts.bump(index));
-        assert_eq!(counts.read(), [1; 4]);
-    });
+    for rests in [false, true] {
+        loom::model(move || {
+            let mut crew = Crew::default();
+            crew.hire(Mailbox::try_run);
+            crew.hire(Mailbox::try_run);
+            crew.workers[0].mailbox.resting.store(rests, Relaxed);
+            crew.assert_each_runs_once(4);
+        });
+    }
 }
 
 #[test]
 fn a_late_worker_takes_the_next_job_and_not_the_last() {
-    loom::model(|| {
-        let (worker, _) = hire(|mailbox| (0..2).for_each(|_| mailbox.try_run()));
-        for count in [2, 3] {
-            let counts = Counts::new(count);
-            run(&[&worker], count, |index| counts.bump(index));
-            assert_eq!(counts.read(), vec![1; count]);
-        }
-    });
+    for counts in [[2, 3], [1, 2], [2, 1]] {
+        loom::model(move || {
+            let mut crew = Crew::default();
+            crew.hire(|mailbox| (0..2).for_each(|_| mailbox.try_run()));
+            counts.into_iter().for_each(|count| crew.assert_each_runs_once(count));
+        });
+    }
 }
 
 /// The caller's own share lasts until the worker is up, so a lost wake-up would never end.
@@ -84,11 +101,12 @@ fn a_post_wakes_a_worker_that_is_falling_asleep() {
     loom::model(|| {
         let is_up = Arc::new(AtomicBool::new(false));
         let own = is_up.clone();
-        let (worker, _) = hire(move |mailbox| {
+        let mut crew = Crew::default();
+        crew.hire(move |mailbox| {
             mailbox.sleep();
             own.store(true, Relaxed);
         });
-        run(&[&worker], 2, |_| sync::wait_until(|| is_up.load(Relaxed)));
+        crew.run(2, |_| sync::wait_until(|| is_up.load(Relaxed)));
     });
 }
 
@@ -96,7 +114,8 @@ fn a_post_wakes_a_worker_that_is_falling_asleep() {
 fn a_panic_reaches_the_caller_after_the_other_shares() {
     for panicking in 0..2 {
         loom::model(move || {
-            let (worker, handle) = hire(Mailbox::try_run);
+            let mut crew = Crew::default();
+            let handle = crew.hire(Mailbox::try_run);
             let counts = Counts::new(2);
             let share = |index| {
                 counts.bump(index);
@@ -104,7 +123,7 @@ fn a_panic_reaches_the_caller_after_the_other_shares() {
                     resume_unwind(Box::new(index));
                 }
             };
-            let panic = catch_unwind(AssertUnwindSafe(|| run(&[&worker], 2, share))).unwrap_err();
+            let panic = catch_unwind(AssertUnwindSafe(|| crew.run(2, share))).unwrap_err();
             assert_eq!((panic.downcast_ref(), counts.read()), (Some(&panicking), vec![1; 2]));
             assert!(handle.join().is_ok());
         });

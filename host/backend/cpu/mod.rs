@@ -9,6 +9,7 @@ mod patterns;
 mod prefetch;
 mod short;
 mod steps;
+mod stretches;
 mod team;
 #[cfg(test)]
 mod tests;
@@ -16,7 +17,6 @@ mod tiles;
 mod wave;
 
 use std::num::NonZero;
-use std::ops::Range;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -26,6 +26,7 @@ use lowering::Lowered;
 use order::Division;
 use parking_lot::Mutex;
 pub(crate) use short::{SHORT_BYTES, ShortPath};
+use stretches::{Dealer, part};
 pub use team::ThreadTeam;
 use team::Workers;
 use tiles::{Room, Sweeper, TILE_BYTES, Workspace};
@@ -50,6 +51,7 @@ pub(crate) struct Cpu {
     /// One for each share of a sweep, each with `room`.
     workspaces: Vec<Mutex<Workspace>>,
     room: Room,
+    dealer: Dealer,
 }
 
 /// How a program's sweeps are divided, and where a reduction's blocks meet.
@@ -67,6 +69,7 @@ impl Cpu {
             lowered: ShapeCache::default(),
             workspaces: Vec::new(),
             room: Room::default(),
+            dealer: Dealer::default(),
         }
     }
 
@@ -85,7 +88,7 @@ impl Cpu {
         borrow: Borrow,
         results: &mut Vec<f64>,
     ) -> Result<Work> {
-        let Self { threads, team, lowered, workspaces, room } = self;
+        let Self { threads, team, lowered, workspaces, room, dealer } = self;
         let lowered = lowered.get(shape, Lowered::new);
         // By length alone, so that a thread meets the same part of a vector in every call.
         let shares_of = |extent: Extent| {
@@ -106,16 +109,9 @@ impl Cpu {
         }
 
         let (bindings, workspaces) = (&*bindings, &workspaces[..]);
-        let mut share_out =
-            |shares: usize, items: usize, work: &(dyn Fn(&mut Workspace, Range<usize>) + Sync)| {
-                let run = move |share: usize| {
-                    work(
-                        &mut workspaces[share].lock(),
-                        share * items / shares..(share + 1) * items / shares,
-                    )
-                };
-                if shares == 1 { run(0) } else { team.run(shares, &run) }
-            };
+        let mut share_out = |shares: usize, work: &(dyn Fn(usize) + Sync)| {
+            if shares == 1 { work(0) } else { team.run(shares, work) }
+        };
         if let Some(wave) = &lowered.wave {
             let extent = bindings.extent(wave.passes[0].0.domain);
             let (tile, worthwhile) =
@@ -123,7 +119,9 @@ impl Cpu {
             let tiles = extent.len.div_ceil(tile);
             let shares = shares_of(extent).min(worthwhile).clamp(1, tiles);
             let prefetches = wave.passes[0].0.gains_from_prefetching(extent.bytes() / shares);
-            share_out(shares, tiles, &move |workspace, tiles| {
+            share_out(shares, &move |share| {
+                let (tiles, workspace) =
+                    (part(0..tiles, share, shares), &mut workspaces[share].lock());
                 let share = tiles.start * tile..extent.len.min(tiles.end * tile);
                 // SAFETY: the shares are disjoint, and there is room; the rest is the caller's duty.
                 unsafe {
@@ -137,12 +135,14 @@ impl Cpu {
                 Division::new(if steps.folds.is_empty() { stream } else { reduce }, extent);
             let shares = shares_of(extent).min(division.blocks);
             let prefetches = steps.gains_from_prefetching(extent.bytes() / shares);
-            share_out(shares, division.blocks, &move |workspace, blocks| {
-                // SAFETY: as above.
-                unsafe {
-                    Sweeper::new(bindings, extent, prefetches, workspace)
-                        .run_blocks(steps, division, blocks, partials)
-                }
+            let sweep = dealer.deal(division.blocks, shares, extent.bytes());
+            share_out(shares, &move |share| {
+                let workspace = &mut workspaces[share].lock();
+                let mut sweeper = Sweeper::new(bindings, extent, prefetches, workspace);
+                // SAFETY: as above; each block is in one stretch.
+                sweep.for_stretches(share, |blocks| unsafe {
+                    sweeper.run_blocks(steps, division, blocks, partials)
+                });
             });
             for (index, &combine) in steps.combines.iter().enumerate() {
                 let partial = |block: usize| {

@@ -3,7 +3,6 @@
 //! It is fixed by three nested divisions: *blocks* from the partitioning, *runs* within a block, and
 //! the loops' lanes within a run. Tiles and threads have no part in it.
 
-use std::cell::Cell;
 use std::ops::Range;
 
 use warpvec_kernels::PACK_BYTES;
@@ -49,11 +48,6 @@ impl Division {
         blocks.start * self.block_len..(blocks.end * self.block_len).min(self.len)
     }
 
-    /// The blocks that it takes to hold a run.
-    pub fn blocks_in_a_run(self) -> usize {
-        self.run_len.div_ceil(self.block_len)
-    }
-
     /// The block's result for each of `N` reductions or fewer. `fold` gives theirs for one run.
     #[inline]
     pub fn fold_block<const N: usize>(
@@ -88,24 +82,4 @@ pub(super) fn pieces(range: Range<usize>, size: usize) -> impl Iterator<Item = R
         start = piece.end;
         (!piece.is_empty()).then_some(piece)
     })
-}
-
-/// Splits `range` into stretches of `size`, and visits them in the opposite order to this thread's
-/// last time. So a call starts among the elements that the one before left in the cache. It changes
-/// no result.
-#[inline]
-pub(super) fn to_and_fro(range: Range<usize>, size: usize, mut visit: impl FnMut(Range<usize>)) {
-    thread_local! {
-        static BACKWARDS: Cell<bool> = const { Cell::new(false) };
-    }
-    BACKWARDS.set(!BACKWARDS.get());
-    if BACKWARDS.get() {
-        range
-            .clone()
-            .step_by(size)
-            .rev()
-            .for_each(|start| visit(start..range.end.min(start + size)));
-    } else {
-        visit(range);
-    }
 }

@@ -1,5 +1,7 @@
 //! Operations on short vectors, which run at once on the calling thread and take no lock.
 
+use std::cell::Cell;
+use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use smallvec::{SmallVec, smallvec};
@@ -7,7 +9,7 @@ use warpvec_kernels::reduction::Combine;
 use warpvec_kernels::{elementwise, reduction};
 
 use super::dispatch::{Loops, MapLoop, RunLoop};
-use super::order::{Division, to_and_fro, total};
+use super::order::{Division, total};
 use super::prefetch::Prefetch;
 use crate::program::Blocks;
 use crate::real::Extent;
@@ -113,4 +115,24 @@ unsafe fn reduce_blocks(
         }
     });
     total(combine, totals)
+}
+
+/// Splits `range` into stretches of `size`, and visits them in the opposite order to this thread's
+/// last time. So a call starts among the elements that the one before left in the cache. It changes
+/// no result.
+#[inline]
+pub(super) fn to_and_fro(range: Range<usize>, size: usize, mut visit: impl FnMut(Range<usize>)) {
+    thread_local! {
+        static BACKWARDS: Cell<bool> = const { Cell::new(false) };
+    }
+    BACKWARDS.set(!BACKWARDS.get());
+    if BACKWARDS.get() {
+        range
+            .clone()
+            .step_by(size)
+            .rev()
+            .for_each(|start| visit(start..range.end.min(start + size)));
+    } else {
+        visit(range);
+    }
 }

@@ -9,7 +9,7 @@ use warpvec_kernels::interpreted::MAX_REDUCTIONS;
 
 use super::dispatch::Loops;
 use super::loops::{Carry, LANE_BYTES, Lanes};
-use super::order::{Division, pieces, to_and_fro};
+use super::order::{Division, pieces};
 use super::patterns::{self, Window};
 use super::prefetch::Prefetch;
 use super::steps::{Site, Step, Steps};
@@ -19,9 +19,6 @@ use crate::real::{Extent, Precision};
 
 /// Small enough that a dozen vectors' tiles stay in the first-level cache.
 pub(super) const TILE_BYTES: usize = 8 * LANE_BYTES;
-
-/// Going backwards, a thread takes its share in this many stretches, each of them forwards.
-const STRETCHES: usize = 8;
 
 /// One thread's memory: its slots and rings, and the table of the current tile's addresses.
 #[derive(Debug, Default)]
@@ -100,58 +97,49 @@ impl<'a> Sweeper<'a> {
     ) {
         self.point_at_slots(steps, self.memory);
         let tile_len = if steps.is_lone() { usize::MAX } else { self.tile_len() };
-        let stretch = (blocks.len() / STRETCHES).max(division.blocks_in_a_run());
         let mut lanes = [const { MaybeUninit::<Lanes>::uninit() }; MAX_REDUCTIONS];
-        to_and_fro(blocks, stretch, |blocks| {
-            if steps.folds.is_empty() {
-                for range in pieces(division.elements(blocks), tile_len) {
-                    let tile = self.point_at(steps, range, 0, None);
-                    // SAFETY: the caller's duty.
-                    unsafe {
-                        self.run_maps(steps, steps.maps.iter().chain(&steps.late_stores), tile)
-                    };
-                }
-                return;
+        if steps.folds.is_empty() {
+            for range in pieces(division.elements(blocks), tile_len) {
+                let tile = self.point_at(steps, range, 0, None);
+                // SAFETY: the caller's duty.
+                unsafe { self.run_maps(steps, steps.maps.iter().chain(&steps.late_stores), tile) };
             }
-            for block in blocks {
-                let totals = division.fold_block::<MAX_REDUCTIONS>(
-                    block,
-                    &steps.combines,
-                    |run, results| {
-                        for range in pieces(run.clone(), tile_len) {
-                            let (first, last) = (range.start == run.start, range.end == run.end);
-                            let tile = self.point_at(steps, range, 0, None);
-                            // SAFETY: the caller's duty.
-                            unsafe {
-                                self.run_maps(steps, steps.maps.iter(), tile);
-                                for ((fold, lanes), result) in
-                                    steps.folds.iter().zip(&mut lanes).zip(&mut *results)
-                                {
-                                    let [x, y, z] =
-                                        fold.inputs.map(|entry| self.table[entry as usize]);
-                                    let carry = &mut Carry {
-                                        lanes,
-                                        first,
-                                        last,
-                                        prefetch: self.prefetch(&fold.prefetches),
-                                    };
-                                    *result =
-                                        (self.loops.fold(self.extent.precision, fold.opcode).tile)(
-                                            tile.len, x, y, z, carry,
-                                        );
-                                }
-                                self.run_maps(steps, steps.late_stores.iter(), tile);
+            return;
+        }
+        for block in blocks {
+            let totals =
+                division.fold_block::<MAX_REDUCTIONS>(block, &steps.combines, |run, results| {
+                    for range in pieces(run.clone(), tile_len) {
+                        let (first, last) = (range.start == run.start, range.end == run.end);
+                        let tile = self.point_at(steps, range, 0, None);
+                        // SAFETY: the caller's duty.
+                        unsafe {
+                            self.run_maps(steps, steps.maps.iter(), tile);
+                            for ((fold, lanes), result) in
+                                steps.folds.iter().zip(&mut lanes).zip(&mut *results)
+                            {
+                                let [x, y, z] = fold.inputs.map(|entry| self.table[entry as usize]);
+                                let carry = &mut Carry {
+                                    lanes,
+                                    first,
+                                    last,
+                                    prefetch: self.prefetch(&fold.prefetches),
+                                };
+                                *result =
+                                    (self.loops.fold(self.extent.precision, fold.opcode).tile)(
+                                        tile.len, x, y, z, carry,
+                                    );
                             }
+                            self.run_maps(steps, steps.late_stores.iter(), tile);
                         }
-                    },
-                );
-                for (partial, total) in
-                    partials[block * steps.folds.len()..][..steps.folds.len()].iter().zip(totals)
-                {
-                    partial.store(total.to_bits(), Relaxed);
-                }
+                    }
+                });
+            for (partial, total) in
+                partials[block * steps.folds.len()..][..steps.folds.len()].iter().zip(totals)
+            {
+                partial.store(total.to_bits(), Relaxed);
             }
-        });
+        }
     }
 
     /// Runs a wave that stores the elements `share`, which start on a tile.

@@ -3,16 +3,15 @@
 use std::ops::Range;
 use std::ptr::null_mut;
 use std::sync::Arc;
+use std::sync::atomic::AtomicPtr;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
-use std::sync::atomic::{AtomicBool, AtomicPtr};
 use std::thread;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use smallvec::SmallVec;
 
 use super::crowding::Crowding;
-use super::mailbox::{Mailbox, Worker, share_out};
+use super::mailbox::{Board, Mailbox, Worker, share_out};
 use super::sync::spin_until;
 
 /// How long an idle worker stays awake.
@@ -21,12 +20,9 @@ const LINGER: Duration = Duration::from_micros(200);
 static CREW: AtomicPtr<Crew> = AtomicPtr::new(null_mut());
 
 #[derive(Default)]
-pub(super) struct Crew(Mutex<Vec<Member>>);
-
-struct Member {
-    worker: Worker,
-    /// It is keeping away from a crowded core, and should be given nothing.
-    resting: Arc<AtomicBool>,
+pub(super) struct Crew {
+    board: Arc<Board>,
+    workers: Mutex<Vec<Worker>>,
 }
 
 impl Crew {
@@ -47,17 +43,14 @@ impl Crew {
         shares: Range<usize>,
         share: &(dyn Fn(usize) + Sync),
     ) -> Option<Duration> {
-        let mut members = self.0.try_lock()?;
+        let mut workers = self.workers.try_lock()?;
         let wanted = shares.len() - 1;
-        if members.len() < wanted {
-            let vacancies = members.len()..wanted.min(most_workers());
-            members.extend(vacancies.map_while(|index| hire(index).ok()));
+        if workers.len() < wanted {
+            let vacancies = workers.len()..wanted.min(most_workers());
+            workers.extend(vacancies.map_while(|index| hire(&self.board, index).ok()));
         }
-        let present = members.iter().filter(|member| !member.resting.load(Relaxed));
-        let workers: SmallVec<[_; 64]> =
-            present.take(wanted).map(|member| &member.worker).collect();
         // SAFETY: the lock is held.
-        Some(unsafe { share_out(&workers, shares, share) })
+        Some(unsafe { share_out(&self.board, &workers, shares, share) })
     }
 }
 
@@ -70,22 +63,22 @@ fn most_workers() -> usize {
     usize::MAX
 }
 
-fn hire(index: usize) -> std::io::Result<Member> {
-    let (mailbox, resting) = (Arc::<Mailbox>::default(), Arc::<AtomicBool>::default());
-    let own = (mailbox.clone(), resting.clone());
+fn hire(board: &Arc<Board>, index: usize) -> std::io::Result<Worker> {
+    let mailbox = Arc::new(Mailbox::new(board.clone(), index));
+    let own = mailbox.clone();
     let builder = thread::Builder::new().name(format!("warpvec-{}", index + 1));
-    let thread = builder.spawn(move || work(&own.0, &own.1))?.thread().clone();
-    Ok(Member { worker: Worker { mailbox, thread }, resting })
+    let thread = builder.spawn(move || work(&own))?.thread().clone();
+    Ok(Worker { mailbox, thread })
 }
 
-fn work(mailbox: &Mailbox, resting: &AtomicBool) -> ! {
+fn work(mailbox: &Mailbox) -> ! {
     let mut crowding = Crowding::new();
     loop {
         mailbox.try_run();
         if let Some(rest) = crowding.rest_due() {
-            resting.store(true, Relaxed);
+            mailbox.resting.store(true, Relaxed);
             crowding.asleep(|| thread::sleep(rest));
-            resting.store(false, Relaxed);
+            mailbox.resting.store(false, Relaxed);
         } else if spin_until(|| mailbox.has_post(), LINGER) {
             continue;
         }

@@ -1,4 +1,7 @@
 //! How shares get from the caller to the workers, and how the caller learns that they are done.
+//!
+//! A cache line takes a tenth of a microsecond from one core to another. So the caller writes one
+//! notice, which all the workers watch, and not one for each.
 
 use std::any::Any;
 use std::ops::Range;
@@ -7,22 +10,28 @@ use std::sync::{Arc, PoisonError};
 use std::time::{Duration, Instant};
 
 use super::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
-use super::sync::atomic::{AtomicBool, AtomicPtr, AtomicU8, AtomicUsize, fence};
+use super::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64, fence};
 use super::sync::{Mutex, Thread, park, wait_until};
 
-const IDLE: u8 = 0;
-const POSTED: u8 = 1;
-const TAKEN: u8 = 2;
+/// A notice is the job's number times this, plus how many of the first workers are called.
+const JOB: u64 = 1 << 16;
 
 struct Job<'a> {
     share: &'a (dyn Fn(usize) + Sync),
+    shares: Range<usize>,
+    /// The threads that take part, the caller included.
+    threads: usize,
+    /// The called workers that do not, in order.
+    resting: &'a [usize],
     panic: Mutex<Option<Box<dyn Any + Send>>>,
 }
 
 impl Job<'_> {
     /// A panic is kept for the caller, who must not unwind while others still use the job.
-    fn run(&self, shares: Range<usize>) {
-        if let Err(panic) = catch_unwind(AssertUnwindSafe(|| shares.for_each(self.share))) {
+    fn run(&self, thread: usize) {
+        let boundary = |thread| self.shares.start + thread * self.shares.len() / self.threads;
+        let own = boundary(thread)..boundary(thread + 1);
+        if let Err(panic) = catch_unwind(AssertUnwindSafe(|| own.for_each(self.share))) {
             *self.panic.lock().unwrap_or_else(PoisonError::into_inner) = Some(panic);
         }
     }
@@ -30,28 +39,56 @@ impl Job<'_> {
 
 #[derive(Default)]
 #[repr(align(128))]
-pub(super) struct Mailbox {
-    state: AtomicU8,
-    /// Set before the worker's last look at the state, so that one side sees the other's write.
-    asleep: AtomicBool,
-    /// Points to a [`Job`] from the time it is posted until the state is idle again.
+pub(super) struct Board {
+    notice: AtomicU64,
+    /// Points to a [`Job`] from the time of its notice until all its parts are done.
     job: AtomicPtr<()>,
-    first_share: AtomicUsize,
-    end_share: AtomicUsize,
+}
+
+/// Twice the number of the latest job whose part is done, or one less while that part runs. It
+/// changes with every job, so it has a cache line to itself.
+#[derive(Default)]
+#[repr(align(128))]
+struct Progress(AtomicU64);
+
+/// One worker's place in the crew.
+pub(super) struct Mailbox {
+    board: Arc<Board>,
+    index: usize,
+    progress: Progress,
+    /// Set before the worker's last look at the board, so that one side sees the other's write.
+    asleep: AtomicBool,
+    /// It is keeping away from a crowded core, and should be given nothing.
+    pub resting: AtomicBool,
 }
 
 impl Mailbox {
-    pub fn has_post(&self) -> bool {
-        self.state.load(Relaxed) == POSTED
+    pub fn new(board: Arc<Board>, index: usize) -> Self {
+        let (progress, asleep, resting) = Default::default();
+        Self { board, index, progress, asleep, resting }
     }
 
-    /// Runs the posted shares, unless another thread got to them first.
+    /// If a part is posted that nobody has taken: the progress now, and once that part is done.
+    fn post(&self) -> Option<(u64, u64)> {
+        let notice = self.board.notice.load(Acquire);
+        let (done, is_called) = (2 * (notice / JOB), (self.index as u64) < notice % JOB);
+        let now = self.progress.0.load(Relaxed);
+        (is_called && now + 1 < done).then_some((now, done))
+    }
+
+    pub fn has_post(&self) -> bool {
+        self.post().is_some()
+    }
+
+    /// Runs the posted part, unless another thread got to it first.
     pub fn try_run(&self) {
-        if self.has_post() && self.state.compare_exchange(POSTED, TAKEN, Acquire, Relaxed).is_ok() {
-            // SAFETY: `share_out` keeps the job alive until it sees the idle state.
-            let job = unsafe { &*self.job.load(Relaxed).cast::<Job>() };
-            job.run(self.first_share.load(Relaxed)..self.end_share.load(Relaxed));
-            self.state.store(IDLE, Release);
+        if let Some((now, done)) = self.post()
+            && self.progress.0.compare_exchange(now, done - 1, Relaxed, Relaxed).is_ok()
+        {
+            // SAFETY: `share_out` keeps the job alive, and on the board, until this part is done.
+            let job = unsafe { &*self.board.job.load(Relaxed).cast::<Job>() };
+            job.run(1 + self.index - job.resting.partition_point(|&other| other < self.index));
+            self.progress.0.store(done, Release);
         }
     }
 
@@ -71,42 +108,52 @@ pub(super) struct Worker {
     pub thread: Thread,
 }
 
-/// Runs `shares` on the caller and `workers`, who must be fewer than the shares. Returns about how
-/// long the caller would have taken alone.
+/// Runs `shares`, which are not empty, on the caller and the first workers that are not resting.
+/// Returns about how long the caller would have taken alone.
 ///
 /// # Safety
-/// No other call may be using those workers.
+/// `workers` must be those of `board` in order, and no other call may be using them.
 pub(super) unsafe fn share_out(
-    workers: &[&Worker],
+    board: &Board,
+    workers: &[Worker],
     shares: Range<usize>,
     share: &(dyn Fn(usize) + Sync),
 ) -> Duration {
-    let job = Job { share, panic: Mutex::new(None) };
-    let boundary = |thread: usize| shares.start + thread * shares.len() / (workers.len() + 1);
-    for (index, Worker { mailbox, .. }) in workers.iter().enumerate() {
-        mailbox.job.store(std::ptr::from_ref(&job).cast_mut().cast(), Relaxed);
-        mailbox.first_share.store(boundary(index + 1), Relaxed);
-        mailbox.end_share.store(boundary(index + 2), Relaxed);
-        mailbox.state.store(POSTED, Release);
+    let number = board.notice.load(Relaxed) / JOB + 1;
+    let (mut threads, mut resting) = (1, Vec::new());
+    for Worker { mailbox, .. } in workers.iter().take(JOB as usize - 1) {
+        if threads == shares.len() {
+            break;
+        } else if mailbox.resting.load(Relaxed) {
+            mailbox.progress.0.store(2 * number, Relaxed);
+            resting.push(mailbox.index);
+        } else {
+            threads += 1;
+        }
     }
-    // One fence for all: waking each in turn would wait for each one's cache line in turn.
+    let called = &workers[..threads - 1 + resting.len()];
+    let job = Job { share, shares, threads, resting: &resting, panic: Mutex::new(None) };
+    board.job.store(std::ptr::from_ref(&job).cast_mut().cast(), Relaxed);
+    board.notice.store(number * JOB + called.len() as u64, Release);
     fence(SeqCst);
-    for worker in workers.iter().filter(|worker| worker.mailbox.asleep.load(Relaxed)) {
-        worker.thread.unpark();
+    for Worker { mailbox, thread } in called {
+        if mailbox.asleep.load(Relaxed) && mailbox.has_post() {
+            thread.unpark();
+        }
     }
 
     let start = Instant::now();
-    job.run(shares.start..boundary(1));
+    job.run(0);
     let own_part = start.elapsed();
     // A worker that is asleep or has no core holds nobody up.
-    for worker in workers.iter().rev() {
+    for worker in called.iter().rev() {
         worker.mailbox.try_run();
     }
-    for worker in workers {
-        wait_until(|| worker.mailbox.state.load(Acquire) == IDLE);
+    for worker in called {
+        wait_until(|| worker.mailbox.progress.0.load(Acquire) == 2 * number);
     }
     if let Some(panic) = job.panic.into_inner().unwrap_or_else(PoisonError::into_inner) {
         resume_unwind(panic);
     }
-    own_part * (workers.len() as u32 + 1)
+    own_part * threads as u32
 }
