@@ -1,7 +1,8 @@
 //! Computes a reduction before it is asked for.
 //!
 //! Gram-Schmidt takes a norm and then a dot product, with no write between them. Once one reduction
-//! has directly followed another twice running, the first one's launch computes both.
+//! has directly followed another twice running, the first one's launch computes both, provided that
+//! they share a vector: otherwise it would save no pass.
 //!
 //! That launch reads vectors which its caller has not borrowed. It may, because the habit is
 //! forgotten as soon as such a vector is dropped, or handed out to be written.
@@ -77,7 +78,8 @@ impl Lookahead {
             if self.habits.len() == MAX_HABITS {
                 self.habits.remove(0);
             }
-            if first.question != question {
+            let is_shared = |input| first.question.inputs.contains(input);
+            if first.question != question && question.inputs.iter().any(is_shared) {
                 self.habits.push(Habit { first, next: question, sightings });
             }
         }

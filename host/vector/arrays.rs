@@ -114,7 +114,7 @@ pub fn linear_combination<T: Real>(
     let xs = keep_table(xs, (c.len(), zs.len()))?;
     let (xs, zs) = (inputs(&xs), outputs(&mut zs));
     for_each_entry(zs.len(), &zs, &[&xs], |call, j| {
-        combine(call, zs[j], c, |s| xs[s * zs.len() + j])
+        combine(call, zs[j], c, xs.iter().skip(j).step_by(zs.len()).copied())
     })
 }
 

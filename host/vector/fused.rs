@@ -25,21 +25,21 @@ pub(super) fn for_each_entry<'a>(
         .map(drop)
 }
 
-/// `z = Σ cⱼ x(j)`, from left to right, except that terms which alias `z` must come first.
+/// `z = Σ cⱼ xⱼ`, from left to right, except that terms which alias `z` must come first.
 #[inline]
 pub(super) fn combine<'a, T: Real>(
     call: &mut Call,
     z: Target<'a>,
     c: &[T],
-    x: impl Fn(usize) -> Operand<'a>,
+    xs: impl IntoIterator<Item = Operand<'a>>,
 ) -> Result<()> {
     let mut own = None;
     let mut terms = keep([(0.0, *z)]);
-    for (j, &c) in c.iter().enumerate() {
-        if call.is_same(x(j), *z) {
+    for (&c, x) in c.iter().zip(xs) {
+        if call.is_same(x, *z) {
             own = Some(own.map_or(c, |sum| sum + c));
         } else {
-            terms.push((c.widen(), x(j)));
+            terms.push((c.widen(), x));
         }
     }
     own.into_iter().for_each(|own| terms[0].0 = own.widen());
@@ -72,17 +72,10 @@ pub(super) fn scale_add<'a, T: Real>(
     })
 }
 
-/// `z = Σ cⱼ xⱼ`, where the first terms are `own`, and the rest `others`.
-#[inline]
-fn combine_list<'a, T: Real>(
-    z: Target<'a>,
-    c: &[T],
-    own: &[Operand<'a>],
-    others: &[Operand<'a>],
-) -> Result<()> {
-    same_count(c.len(), own.len() + others.len())?;
-    let x = |j: usize| own.get(j).copied().unwrap_or_else(|| others[j - own.len()]);
-    Call::run(*z, others.iter().copied(), 0, |call| combine(call, z, c, x)).map(drop)
+/// A whole call of `z = Σ cⱼ xⱼ`.
+fn combine_list<'a, T: Real>(z: Target<'a>, c: &[T], xs: &[Operand<'a>]) -> Result<()> {
+    same_count(c.len(), xs.len())?;
+    Call::run(*z, xs.iter().copied(), 0, |call| combine(call, z, c, xs.iter().copied())).map(drop)
 }
 
 impl<T: Real> NVectorRef<T> {
@@ -103,7 +96,7 @@ impl<T: Real> NVectorRef<T> {
         c: &[T],
         xs: impl IntoIterator<Item: AsRef<Self>>,
     ) -> Result<()> {
-        combine_list(self.target(), c, &[], &inputs(&keep(xs)))
+        combine_list(self.target(), c, &inputs(&keep(xs)))
     }
 
     /// `self = c₀ self + Σ cⱼ₊₁ xⱼ`, so `c` is one longer than the list. SUNDIALS:
@@ -113,8 +106,8 @@ impl<T: Real> NVectorRef<T> {
         c: &[T],
         xs: impl IntoIterator<Item: AsRef<Self>>,
     ) -> Result<()> {
-        let z = self.target();
-        combine_list(z, c, &[*z], &inputs(&keep(xs)))
+        let (z, xs) = (self.target(), keep(xs));
+        combine_list(z, c, &keep([*z].into_iter().chain(inputs(&xs))))
     }
 
     /// `zⱼ = aⱼ self + yⱼ`. SUNDIALS: `N_VScaleAddMulti`.

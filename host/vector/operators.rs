@@ -17,7 +17,7 @@ enum Operator {
 
 impl<T: Real> Expr<'_, T> {
     /// Uses the operations with a coefficient where they give the same bits.
-    #[inline]
+    #[inline(always)]
     fn join(self, operator: Operator, mut right: Self) -> Self {
         match (operator, self.0.as_number(), right.0.as_number()) {
             (Operator::Add, _, Some(b)) => self.then(Opcode::AddConst, b),

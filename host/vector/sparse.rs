@@ -87,10 +87,16 @@ impl<T: Real> NVectorRef<T> {
 #[derive(Debug)]
 pub struct SparseMatrix<T: Real = f64> {
     columns: usize,
+    /// Of the rows; or if any is long, of their pieces.
     row_starts: Indices,
     column_indices: Indices,
     values: NVector<T>,
+    /// The matrix of ones that adds up each row's pieces.
+    totals: Option<Box<Self>>,
 }
+
+/// The most entries that one thread sums. A network's hub would otherwise hold up a whole launch.
+const PIECE: u32 = 64;
 
 impl<T: Real> SparseMatrix<T> {
     /// Row `i` has the entries `row_starts[i]..row_starts[i + 1]` of the other two lists. Within a
@@ -125,14 +131,31 @@ impl<T: Real> SparseMatrix<T> {
         }
         let column_indices = Indices::from_slice(context, column_indices)?;
         column_indices.check_below(columns)?;
-        let (row_starts, values) =
-            (Indices::from_slice(context, row_starts)?, NVector::from_slice(context, values)?);
-        Ok(Self { columns, row_starts, column_indices, values })
+        let (row_starts, totals) = Self::in_pieces(context, row_starts)?;
+        let values = NVector::from_slice(context, values)?;
+        Ok(Self { columns, row_starts, column_indices, values, totals })
+    }
+
+    /// The starts of the rows' pieces, and the matrix that adds those up if any row has several.
+    fn in_pieces(context: &Context, row_starts: &[u32]) -> Result<(Indices, Option<Box<Self>>)> {
+        if row_starts.array_windows().all(|[start, end]| end - start <= PIECE) {
+            return Ok((Indices::from_slice(context, row_starts)?, None));
+        }
+        let (mut piece_starts, mut first_pieces) = (Vec::new(), vec![0]);
+        for &[start, end] in row_starts.array_windows() {
+            piece_starts.extend((start..end).step_by(PIECE as usize));
+            first_pieces.push(piece_starts.len() as u32);
+        }
+        let count = piece_starts.len();
+        let (pieces, ones) = (Vec::from_iter(0..count as u32), vec![T::one(); count]);
+        let totals = Self::from_csr(context, count, &first_pieces, &pieces, &ones)?;
+        piece_starts.extend(row_starts.last());
+        Ok((Indices::from_slice(context, &piece_starts)?, Some(Box::new(totals))))
     }
 
     /// The number of rows.
     pub fn rows(&self) -> usize {
-        self.row_starts.len() - 1
+        self.totals.as_deref().map_or(self.row_starts.len() - 1, Self::rows)
     }
 
     /// The number of columns.
@@ -141,7 +164,8 @@ impl<T: Real> SparseMatrix<T> {
     }
 
     /// The matrix times `x`. Each row is summed in the order of its entries, with one rounding for
-    /// each, so the bits are the same in every run and on both back ends. One thread takes a row.
+    /// each, so the bits are the same in every run and on both back ends. A row of over 64 entries
+    /// is summed in pieces of that many, which are then added up in the same way.
     pub fn times<'a>(&'a self, x: impl IntoExpr<'a, T>) -> Expr<'a, T> {
         let x: Expression = x.into_expr().0.of_len(self.columns);
         let tables = [
@@ -149,9 +173,12 @@ impl<T: Real> SparseMatrix<T> {
             self.column_indices.table.operand(),
             self.values.operand(),
         ];
+        let (bound, count) = (self.column_indices.bound, self.row_starts.len() - 1);
         // SAFETY: `from_csr` has checked the tables.
-        Expr::of(unsafe {
-            x.indexed_by(Operation::Multiply, &tables, self.column_indices.bound, self.rows())
-        })
+        let sums = Expr::of(unsafe { x.indexed_by(Operation::Multiply, &tables, bound, count) });
+        match &self.totals {
+            Some(totals) => totals.times(sums),
+            None => sums,
+        }
     }
 }

@@ -10,6 +10,7 @@ pub fn register(suite: &mut Suite) {
     cases!(suite.group("lookahead").with(&[DEFAULT, QUEUED]) =>
         a_habitual_pair_takes_one_launch,
         a_repeated_reduction_is_computed_each_time,
+        unrelated_reductions_each_take_a_launch,
         a_broken_habit_is_forgotten,
         any_change_is_seen,
     );
@@ -51,6 +52,13 @@ fn a_habitual_pair_takes_one_launch(rig: &Rig) -> Outcome {
 fn a_repeated_reduction_is_computed_each_time(rig: &Rig) -> Outcome {
     let [x, y] = operands(&rig.ctx)?;
     let cost = rig.cost(|| Ok((0..10).try_for_each(|_| x.dot(&y).map(drop))?))?;
+    assert_eq!(cost.launches, 10);
+    Ok(())
+}
+
+fn unrelated_reductions_each_take_a_launch(rig: &Rig) -> Outcome {
+    let vectors = operands(&rig.ctx)?;
+    let cost = rig.cost(|| Ok((0..10).try_for_each(|turn| vectors[turn % 2].norm().map(drop))?))?;
     assert_eq!(cost.launches, 10);
     Ok(())
 }

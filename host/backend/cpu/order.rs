@@ -8,9 +8,10 @@ use std::ops::Range;
 use warpvec_kernels::PACK_BYTES;
 use warpvec_kernels::reduction::Combine;
 
+use super::dispatch::RunLoop;
 use super::loops::LANE_BYTES;
 use crate::program::Blocks;
-use crate::real::Extent;
+use crate::real::{Extent, Precision};
 
 /// The most that is summed in the element type: 64 terms a lane, which keeps `f32` near 1e-6.
 const RUN_BYTES: usize = 64 * LANE_BYTES;
@@ -19,7 +20,7 @@ const RUN_BYTES: usize = 64 * LANE_BYTES;
 #[derive(Clone, Copy)]
 pub(super) struct Division {
     pub blocks: usize,
-    pub run_len: usize,
+    precision: Precision,
     block_len: usize,
     len: usize,
 }
@@ -29,12 +30,7 @@ impl Division {
     pub fn new(blocks: Blocks, Extent { len, precision }: Extent) -> Self {
         let least = precision.elements_in(blocks.size as usize * PACK_BYTES);
         let block_len = least * len.div_ceil(least * blocks.most as usize).max(1);
-        Self {
-            blocks: len.div_ceil(block_len),
-            run_len: precision.elements_in(RUN_BYTES),
-            block_len,
-            len,
-        }
+        Self { blocks: len.div_ceil(block_len), precision, block_len, len }
     }
 
     /// Whether the vector is at most one run, which can be told without dividing.
@@ -58,7 +54,7 @@ impl Division {
     ) -> [f64; N] {
         let (mut totals, mut results) = ([0.0; N], [0.0; N]);
         totals.iter_mut().zip(combines).for_each(|(total, combine)| *total = combine.identity());
-        for run in pieces(self.elements(block..block + 1), self.run_len) {
+        for run in pieces(self.elements(block..block + 1), self.precision.elements_in(RUN_BYTES)) {
             fold(run, &mut results);
             for ((total, combine), &result) in totals.iter_mut().zip(combines).zip(&results) {
                 *total = combine.apply(*total, result);
@@ -66,6 +62,26 @@ impl Division {
         }
         totals
     }
+}
+
+/// One block's result, for a reduction of vectors in memory whose loop is `fold`.
+///
+/// # Safety
+/// The inputs must hold the division's elements, which no other thread writes.
+#[inline]
+pub(super) unsafe fn fold_stored(
+    (fold, combine): (RunLoop, Combine),
+    division: Division,
+    block: usize,
+    inputs: [u64; 3],
+) -> f64 {
+    let [total] = division.fold_block(block, &[combine], |run, [result]| {
+        let [x, y, z] =
+            inputs.map(|address| address + (run.start * division.precision.bytes()) as u64);
+        // SAFETY: the run lies inside the inputs.
+        *result = unsafe { fold(run.len(), x, y, z) };
+    });
+    total
 }
 
 /// A reduction's result, from those of its blocks in order.

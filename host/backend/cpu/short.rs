@@ -9,7 +9,7 @@ use warpvec_kernels::reduction::Combine;
 use warpvec_kernels::{elementwise, reduction};
 
 use super::dispatch::{Loops, MapLoop, RunLoop};
-use super::order::{Division, total};
+use super::order::{Division, fold_stored, total};
 use super::prefetch::Prefetch;
 use crate::program::Blocks;
 use crate::real::Extent;
@@ -106,12 +106,8 @@ unsafe fn reduce_blocks(
     let mut totals: SmallVec<[f64; 8]> = smallvec![0.0; division.blocks];
     to_and_fro(0..division.blocks, 1, |blocks| {
         for block in blocks {
-            [totals[block]] = division.fold_block(block, &[combine], |run, [result]| {
-                let [x, y, z] =
-                    inputs.map(|address| address + (run.start * extent.precision.bytes()) as u64);
-                // SAFETY: the run lies inside the caller's operands.
-                *result = unsafe { fold(run.len(), x, y, z) };
-            });
+            // SAFETY: the caller's duty.
+            totals[block] = unsafe { fold_stored((fold, combine), division, block, inputs) };
         }
     });
     total(combine, totals)

@@ -9,7 +9,8 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 const MOST_STRETCHES: usize = 16;
-const LEAST_STRETCH_BYTES: usize = 16 << 10;
+/// The processor's prefetcher has to find each stretch anew.
+const LEAST_STRETCH_BYTES: usize = 128 << 10;
 /// Help costs a few microseconds, and takes elements out of their own thread's cache.
 const HELPED_BYTES: usize = 512 << 10;
 

@@ -9,7 +9,7 @@ use warpvec_kernels::interpreted::MAX_REDUCTIONS;
 
 use super::dispatch::Loops;
 use super::loops::{Carry, LANE_BYTES, Lanes};
-use super::order::{Division, pieces};
+use super::order::{Division, fold_stored, pieces};
 use super::patterns::{self, Window};
 use super::prefetch::Prefetch;
 use super::steps::{Site, Step, Steps};
@@ -95,6 +95,19 @@ impl<'a> Sweeper<'a> {
         blocks: Range<usize>,
         partials: &[AtomicU64],
     ) {
+        if let ([fold], true) = (&steps.folds[..], steps.is_lone()) {
+            // Any bookkeeping between two blocks would leave the memory idle.
+            self.point_at(steps, 0..0, 0, None);
+            let inputs = fold.inputs.map(|entry| self.table[entry as usize]);
+            let run = self.loops.fold(self.extent.precision, fold.opcode).run;
+            for block in blocks {
+                // SAFETY: the caller's duty.
+                let total =
+                    unsafe { fold_stored((run, steps.combines[0]), division, block, inputs) };
+                partials[block].store(total.to_bits(), Relaxed);
+            }
+            return;
+        }
         self.point_at_slots(steps, self.memory);
         let tile_len = if steps.is_lone() { usize::MAX } else { self.tile_len() };
         let mut lanes = [const { MaybeUninit::<Lanes>::uninit() }; MAX_REDUCTIONS];

@@ -10,7 +10,8 @@ use crate::support::sparse::Rows;
 
 pub fn register<T: Real>(suite: &mut Suite) {
     cases!(suite.group("sparse").of::<T>().with(setups::EXECUTIONS) =>
-        a_gather_sees_its_source_as_it_was::<T>, products_of_any_shape::<T>, mistakes_are_typed::<T>);
+        a_gather_sees_its_source_as_it_was::<T>, products_of_any_shape::<T>,
+        long_rows_are_summed_whole::<T>, mistakes_are_typed::<T>);
 }
 
 fn a_gather_sees_its_source_as_it_was<T: Real>(rig: &Rig) -> Outcome {
@@ -58,6 +59,19 @@ fn products_of_any_shape<T: Real>(rig: &Rig) -> Outcome {
             rig.vector(&a.times(&vec![T::one(); columns]))?.sum()?
         );
     }
+    Ok(())
+}
+
+fn long_rows_are_summed_whole<T: Real>(rig: &Rig) -> Outcome {
+    let (lengths, mut starts) = ([3, 0, 64, 65, 0, 300_000, 4097, 0], vec![0]);
+    lengths.iter().for_each(|len| starts.push(starts[starts.len() - 1] + len));
+    let columns = Vec::from_iter(lengths.iter().flat_map(|&len| (0..len).map(|at| at % 2)));
+    let matrix =
+        SparseMatrix::from_csr(&rig.ctx, 2, &starts, &columns, &vec![T::one(); columns.len()])?;
+    let x = rig.vector(&[1.0, 3.0].map(T::narrow))?;
+    let expected = lengths.map(|len| T::narrow((len + len / 2 * 2).into()));
+    assert_eq!(matrix.rows(), lengths.len());
+    assert_holds(&matrix.times(&x).eval()?, &expected, "the rows' sums");
     Ok(())
 }
 

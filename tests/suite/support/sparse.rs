@@ -12,10 +12,13 @@ pub struct Rows<T> {
 }
 
 impl<T: Real> Rows<T> {
-    /// Some rows are empty, and some columns repeat.
+    /// Some rows are empty, and some columns repeat. Half of the matrices have a hub.
     pub fn random(rng: &mut Rng, rows: usize, columns: usize) -> Self {
-        let row = |_| {
-            let entries = if columns == 0 { 0 } else { rng.usize(..11) };
+        let hub = rng.usize(..=2 * rows);
+        let row = |row| {
+            let usual =
+                if row == hub { [64, 65, 200, 4097][rng.usize(..4)] } else { rng.usize(..11) };
+            let entries = if columns == 0 { 0 } else { usual };
             (0..entries)
                 .map(|_| (rng.u32(..columns as u32), number::<T>(rng) / T::narrow(8.0)))
                 .collect()
@@ -31,7 +34,21 @@ impl<T: Real> Rows<T> {
     }
 
     pub fn times(&self, x: &[T]) -> Vec<T> {
-        let add = |sum, &(column, value): &(u32, T)| value.mul_add(x[column as usize], sum);
-        self.rows.iter().map(|row| row.iter().fold(T::zero(), add)).collect()
+        let terms =
+            |row: &Vec<(u32, T)>| row.iter().map(|&(at, value)| (value, x[at as usize])).collect();
+        sums(self.rows.iter().map(terms).collect())
     }
+}
+
+/// Each row's sum of products. If any is longer than 64, all go by way of their pieces' sums.
+fn sums<T: Real>(rows: Vec<Vec<(T, T)>>) -> Vec<T> {
+    let sum = |terms: &[(T, T)]| terms.iter().fold(T::zero(), |sum, &(a, x)| a.mul_add(x, sum));
+    if rows.iter().all(|row| row.len() <= 64) {
+        return rows.iter().map(|row| sum(row)).collect();
+    }
+    sums(
+        rows.iter()
+            .map(|row| row.chunks(64).map(|piece| (T::one(), sum(piece))).collect())
+            .collect(),
+    )
 }

@@ -7,7 +7,7 @@ use warpvec::{NVector, Real, arrays};
 
 use crate::operands::{Operands, Rotation};
 use crate::peer::{A, B, FACTOR, Routine};
-use crate::session::Session;
+use crate::venue::Venue;
 
 /// How many inputs and outputs the hungriest operation needs.
 pub const INPUTS: u64 = 6;
@@ -30,8 +30,8 @@ pub struct Operation<T: Real> {
 
 impl<T: Real> Operation<T> {
     /// Races warpvec, with no two calls fused, and the peer.
-    pub fn measure(&self, session: &Session, data: &mut Rotation<T>) -> Result<()> {
-        let (context, call, len) = (&session.context, self.call, data.vector_len());
+    pub fn measure(&self, venue: &Venue, data: &mut Rotation<T>) -> Result<()> {
+        let (context, call, len) = (&venue.context, self.call, data.vector_len());
         context.flush()?;
         let Operands { x, z } = &mut data.sets[0];
         call(x, z)?;
@@ -44,7 +44,7 @@ impl<T: Real> Operation<T> {
         }
         context.wait_for_compiler();
 
-        let mut race = session.race();
+        let mut race = venue.race();
         race.batch("warpvec", move |data: &mut Rotation<T>, calls| {
             for turn in data.turns(calls) {
                 let Operands { x, z } = &mut data.sets[turn];
@@ -55,10 +55,10 @@ impl<T: Real> Operation<T> {
             }
             Ok(())
         });
-        if let (Some(peer), Some(routine)) = (&session.peer, self.routine) {
+        if let (Some(peer), Some(routine)) = (&venue.peer, self.routine) {
             peer.enter(&mut race, routine, len);
         }
-        session.record::<T>(self.name, len, self.passes, &race.run(data)?)
+        venue.record::<T>(self.name, len, self.passes, &race.run(data)?)
     }
 
     fn beside(self, routine: Routine) -> Self {

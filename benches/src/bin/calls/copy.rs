@@ -9,18 +9,18 @@ use warpvec_bench::Timing;
 
 use crate::operands::Operands;
 use crate::peer::THREADED_LEN;
-use crate::session::Session;
+use crate::venue::Venue;
 
 /// The time to copy the first input to the first output without warpvec.
-pub fn time<T: Real>(session: &Session, data: &mut Operands<T>) -> Result<Vec<Timing>> {
-    let mut race = session.race::<Operands<T>>();
-    if let Some(stream) = session.context.cuda_stream() {
+pub fn time<T: Real>(venue: &Venue, data: &mut Operands<T>) -> Result<Vec<Timing>> {
+    let mut race = venue.race::<Operands<T>>();
+    if let Some(stream) = venue.context.cuda_stream() {
         race.lengthen(2).batch("cuMemcpyDtoD", |Operands { x, z }, calls| {
             let (from, mut to) = (x[0].device_read()?, z[0].device_overwrite()?);
             Ok((0..calls).try_for_each(|_| stream.memcpy_dtod(&from, &mut to))?)
         });
     } else {
-        let threads = if data.x[0].len() < THREADED_LEN { 1 } else { session.context.threads() };
+        let threads = if data.x[0].len() < THREADED_LEN { 1 } else { venue.context.threads() };
         // Long batches hide the cost of starting the threads.
         race.lengthen(if threads > 1 { 16 } else { 1 }).batch(
             "memcpy",

@@ -5,15 +5,14 @@ use cudarc::driver::result::mem_get_info;
 use warpvec::{Context, NVector, Real};
 use warpvec_bench::Case;
 
-use crate::session::Session;
+use crate::venue::Venue;
 
-pub fn run<T: Real>(session: &Session) -> Result<()> {
-    let Some(device) = session.context.device() else { return Ok(()) };
+pub fn run<T: Real>(venue: &Venue) -> Result<()> {
+    let Some(device) = venue.context.device() else { return Ok(()) };
     // The first case has next to no payload, and so shows what a context costs.
-    for (count, len) in
-        [(1, 1), (10_000, 10_007.min(session.max_len())), (8, session.large_len() + 1)]
+    for (count, len) in [(1, 1), (10_000, 10_007.min(venue.max_len())), (8, venue.large_len() + 1)]
     {
-        session.context.trim_memory()?;
+        venue.context.trim_memory()?;
         let free_before = mem_get_info()?.0;
         let context = Context::cuda(device.index)?;
         let vectors = (0..count).map(|_| NVector::<T>::zeros(&context, len));
@@ -27,8 +26,8 @@ pub fn run<T: Real>(session: &Session) -> Result<()> {
 
         let case = Case::on::<T>(&context, &format!("a context and {count} vectors"), len);
         let sizes = [("payload bytes", payload), ("live bytes", live), ("driver bytes", taken)];
-        session.bench.record(&case, "warpvec", &sizes.map(|(name, bytes)| (name, bytes as f64)))?;
+        venue.bench.record(&case, "warpvec", &sizes.map(|(name, bytes)| (name, bytes as f64)))?;
     }
-    session.bench.print_table("Memory in use; the driver takes it in large steps");
+    venue.bench.print_table("Memory in use; the driver takes it in large steps");
     Ok(())
 }

@@ -7,7 +7,7 @@ use warpvec::{Context, NVector, Queueing, Real};
 use warpvec_bench::{Case, work_done};
 
 use crate::operands::random_vector;
-use crate::session::Session;
+use crate::venue::Venue;
 
 const LENGTHS: [usize; 6] = [1 << 10, 1 << 14, 1 << 17, 1 << 20, 3_000_017, 1 << 24];
 const MODES: [(&str, Queueing); 2] = [("queued", Queueing::Auto), ("one by one", Queueing::Off)];
@@ -59,13 +59,13 @@ impl<T: Real> Corrector<T> {
     }
 }
 
-pub fn run<T: Real>(session: &Session) -> Result<()> {
-    let context = &session.context;
-    for len in session.allowed(&LENGTHS) {
+pub fn run<T: Real>(venue: &Venue) -> Result<()> {
+    let context = &venue.context;
+    for len in venue.allowed(&LENGTHS) {
         let mut corrector = Corrector::<T>::new(context, len)?;
         corrector.steps(Queueing::Auto, 8)?;
         context.wait_for_compiler();
-        let mut race = session.race();
+        let mut race = venue.race();
         for (name, queueing) in MODES {
             race.batch(name, move |corrector: &mut Corrector<T>, count| {
                 corrector.steps(queueing, count)
@@ -74,13 +74,13 @@ pub fn run<T: Real>(session: &Session) -> Result<()> {
         let times = race.lengthen(2).run(&mut corrector)?;
 
         let case = Case::on::<T>(context, "corrector", len);
-        session.bench.record_times(&case, &times)?;
+        venue.bench.record_times(&case, &times)?;
         for (name, queueing) in MODES {
             let before = context.counters();
             corrector.steps(queueing, 1)?;
-            session.bench.record(&case, name, &work_done::<T>(context.counters() - before, len))?;
+            venue.bench.record(&case, name, &work_done::<T>(context.counters() - before, len))?;
         }
     }
-    session.bench.print_table("Eight updates and a WRMS norm over five vectors");
+    venue.bench.print_table("Eight updates and a WRMS norm over five vectors");
     Ok(())
 }

@@ -3,6 +3,7 @@
 mod blas;
 mod catalogue;
 mod copy;
+mod features;
 mod footprint;
 mod fusion;
 mod memory;
@@ -11,7 +12,7 @@ mod operations;
 mod options;
 mod peer;
 mod program;
-mod session;
+mod venue;
 
 use anyhow::Result;
 use clap::Parser;
@@ -19,32 +20,33 @@ use warpvec::{Context, Real};
 use warpvec_bench::Bench;
 
 use options::{Options, Section, Type};
-use session::Session;
+use venue::Venue;
 
 fn main() -> Result<()> {
     let options = Options::parse();
     // SAFETY: no other thread exists yet.
     unsafe { peer::prepare_openblas(options.openblas_core.as_deref()) };
     let bench = Bench::new("calls", &options.settings)?;
-    let session = Session::open(Context::new()?, &options, &bench)?;
+    let venue = Venue::open(Context::new()?, &options, &bench)?;
     for &section in &options.sections {
         for element in &options.types {
             match element {
-                Type::F32 => run::<f32>(&session, section)?,
-                Type::F64 => run::<f64>(&session, section)?,
+                Type::F32 => run::<f32>(&venue, section)?,
+                Type::F64 => run::<f64>(&venue, section)?,
             }
-            session.context.trim_memory()?;
+            venue.context.trim_memory()?;
         }
     }
     Ok(())
 }
 
-fn run<T: Real>(session: &Session, section: Section) -> Result<()> {
+fn run<T: Real>(venue: &Venue, section: Section) -> Result<()> {
     match section {
-        Section::Blas => blas::run::<T>(session),
-        Section::Fusion => fusion::run::<T>(session),
-        Section::Memory => memory::run::<T>(session).and_then(|()| footprint::run::<T>(session)),
-        Section::Program => program::run::<T>(session),
-        Section::Operations => operations::run::<T>(session),
+        Section::Blas => blas::run::<T>(venue),
+        Section::Features => features::run::<T>(venue),
+        Section::Fusion => fusion::run::<T>(venue),
+        Section::Memory => memory::run::<T>(venue).and_then(|()| footprint::run::<T>(venue)),
+        Section::Program => program::run::<T>(venue),
+        Section::Operations => operations::run::<T>(venue),
     }
 }

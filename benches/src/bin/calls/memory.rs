@@ -8,33 +8,33 @@ use warpvec::{MemoryKind, NVector, Real};
 
 use crate::operands::random_vector;
 use crate::peer::A;
-use crate::session::Session;
+use crate::venue::Venue;
 
 const PINNED_BYTES: [usize; 2] = [64 << 20, 256 << 20];
 const LENGTHS: [usize; 3] = [1 << 10, 1 << 17, 1 << 23];
 
-pub fn run<T: Real>(session: &Session) -> Result<()> {
-    if let Some(stream) = session.context.cuda_stream() {
-        for len in session.allowed(&PINNED_BYTES.map(|bytes| bytes / size_of::<T>())) {
-            pinned_transfers::<T>(session, stream, len)?;
+pub fn run<T: Real>(venue: &Venue) -> Result<()> {
+    if let Some(stream) = venue.context.cuda_stream() {
+        for len in venue.allowed(&PINNED_BYTES.map(|bytes| bytes / size_of::<T>())) {
+            pinned_transfers::<T>(venue, stream, len)?;
         }
     }
-    for len in session.allowed(&LENGTHS) {
-        ordinary_transfers::<T>(session, len)?;
-        let create = |(): &mut ()| NVector::<T>::zeros(&session.context, len).map(drop);
-        let times = session.race().call("warpvec", create).run(&mut ())?;
-        session.record::<T>("create and drop", len, 0, &times)?;
+    for len in venue.allowed(&LENGTHS) {
+        ordinary_transfers::<T>(venue, len)?;
+        let create = |(): &mut ()| NVector::<T>::zeros(&venue.context, len).map(drop);
+        let times = venue.race().call("warpvec", create).run(&mut ())?;
+        venue.record::<T>("create and drop", len, 0, &times)?;
     }
-    views::<T>(session)?;
-    session.bench.print_table("Transfers, allocation and views");
+    views::<T>(venue)?;
+    venue.bench.print_table("Transfers, allocation and views");
     Ok(())
 }
 
-fn pinned_transfers<T: Real>(session: &Session, stream: &CudaStream, len: usize) -> Result<()> {
-    let device = random_vector::<T>(&session.context, len, 0)?;
+fn pinned_transfers<T: Real>(venue: &Venue, stream: &CudaStream, len: usize) -> Result<()> {
+    let device = random_vector::<T>(&venue.context, len, 0)?;
     let mut ends = [device.try_clone_in(MemoryKind::Pinned)?, device];
     for name in ["pinned to device", "device to pinned"] {
-        let times = session
+        let times = venue
             .race::<[NVector<T>; 2]>()
             .call("warpvec", |[from, to]| to.copy_from(from))
             .call("cuMemcpyAsync", |[from, to]| -> Result<()> {
@@ -46,18 +46,18 @@ fn pinned_transfers<T: Real>(session: &Session, stream: &CudaStream, len: usize)
             })
             .lengthen(2)
             .run(&mut ends)?;
-        session.record::<T>(name, len, 1, &times)?;
+        venue.record::<T>(name, len, 1, &times)?;
         ends.reverse();
     }
     Ok(())
 }
 
 /// The reference for `from_slice` copies into memory that exists; that for `to_vec` makes a `Vec`.
-fn ordinary_transfers<T: Real>(session: &Session, len: usize) -> Result<()> {
-    let context = &session.context;
+fn ordinary_transfers<T: Real>(venue: &Venue, len: usize) -> Result<()> {
+    let context = &venue.context;
     let mut vector = random_vector::<T>(context, len, 0)?;
     let host = vector.to_vec()?;
-    let (mut upload, mut download) = (session.race::<NVector<T>>(), session.race::<NVector<T>>());
+    let (mut upload, mut download) = (venue.race::<NVector<T>>(), venue.race::<NVector<T>>());
     upload.call("warpvec", |_| {
         let _alive_until_written = NVector::from_slice(context, &host)?;
         context.flush()
@@ -86,12 +86,12 @@ fn ordinary_transfers<T: Real>(session: &Session, len: usize) -> Result<()> {
         download
             .call("memcpy", |vector| vector.host_read().map(|from| drop(black_box(from.to_vec()))));
     }
-    session.record::<T>("from_slice", len, 1, &upload.run(&mut vector)?)?;
-    session.record::<T>("to_vec", len, 1, &download.run(&mut vector)?)
+    venue.record::<T>("from_slice", len, 1, &upload.run(&mut vector)?)?;
+    venue.record::<T>("to_vec", len, 1, &download.run(&mut vector)?)
 }
 
-fn views<T: Real>(session: &Session) -> Result<()> {
-    let (context, len) = (&session.context, session.large_len());
+fn views<T: Real>(venue: &Venue) -> Result<()> {
+    let (context, len) = (&venue.context, venue.large_len());
     let mut data = [random_vector(context, len + 1, 0)?, random_vector(context, len + 1, 1)?];
     for (name, passes, is_dot) in [("dot", 2, true), ("axpy", 3, false)] {
         let at = |[x_start, z_start]: [usize; 2]| {
@@ -107,10 +107,10 @@ fn views<T: Real>(session: &Session) -> Result<()> {
             }
         };
         for offsets in [[1, 1], [1, 0], [0, 1]] {
-            let mut race = session.race();
+            let mut race = venue.race();
             let times =
                 race.call("warpvec", at(offsets)).call("aligned", at([0, 0])).run(&mut data)?;
-            session.record::<T>(
+            venue.record::<T>(
                 &format!("{name} at offsets {} and {}", offsets[0], offsets[1]),
                 len,
                 passes,

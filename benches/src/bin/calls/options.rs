@@ -8,7 +8,7 @@ use warpvec_bench::Settings;
 #[derive(Parser)]
 pub struct Options {
     /// The tables to print
-    #[arg(default_values = ["blas", "fusion", "memory", "operations", "program"])]
+    #[arg(default_values = ["blas", "features", "fusion", "memory", "operations", "program"])]
     pub sections: Vec<Section>,
     /// The element types
     #[arg(long = "type", value_delimiter = ',', default_value = "f64")]
@@ -33,6 +33,8 @@ pub struct Options {
 pub enum Section {
     /// dot, norm and axpy beside BLAS, at many lengths
     Blas,
+    /// Functions, stencils, gathers and sparse matrices beside one multiplication
+    Features,
     /// Chains of calls, queued and one by one
     Fusion,
     /// Transfers, allocation, views and overhead

@@ -3,8 +3,7 @@
 use anyhow::Result;
 use warpvec::{Expr, NVector, Real};
 
-use crate::operands::{Operands, Rotation};
-use crate::session::Session;
+use crate::venue::Venue;
 
 const LENGTHS: [usize; 3] = [1 << 12, 1 << 20, 1 << 24];
 
@@ -22,31 +21,18 @@ fn with_functions<T: Real>(x: &NVector<T>) -> Expr<'_, T> {
     (1..=6).fold(polynomial(x, 18), |sum, index| sum / (x * T::narrow(index.into())).exp() + x)
 }
 
-pub fn run<T: Real>(session: &Session) -> Result<()> {
-    let context = &session.context;
+pub fn run<T: Real>(venue: &Venue) -> Result<()> {
     let formulas: [(&str, Formula<T>); 4] = [
         ("1 operation", |x| x * T::narrow(0.5)),
         ("60 operations", |x| polynomial(x, 30)),
         ("400 operations", |x| polynomial(x, 200)),
         ("60 with 6 exp and 6 divisions", with_functions),
     ];
-    for len in session.allowed(&LENGTHS) {
-        let (mut data, mut race) = (Rotation::<T>::new(context, len, 1, 1)?, session.race());
-        for (name, formula) in formulas {
-            let batch = move |data: &mut Rotation<T>, calls| {
-                for turn in data.turns(calls) {
-                    let Operands { x, z } = &mut data.sets[turn];
-                    z[0].assign(formula(&x[0]))?;
-                    context.flush()?;
-                }
-                Ok(())
-            };
-            batch(&mut data, 16)?;
-            race.batch(name, batch);
-        }
-        context.wait_for_compiler();
-        session.record::<T>("polynomial", len, 2, &race.run(&mut data)?)?;
+    for len in venue.allowed(&LENGTHS) {
+        let calls = formulas
+            .map(|(name, formula)| (name, move |x: &_, z: &mut NVector<T>| z.assign(formula(x))));
+        venue.record::<T>("polynomial", len, 2, &venue.race_programs(len, calls)?)?;
     }
-    session.bench.print_table("Long expressions");
+    venue.bench.print_table("Long expressions");
     Ok(())
 }

@@ -90,6 +90,11 @@ fn compare(bench: &Bench, name: &str, forms: &[Problem], mut peer: Option<Peer>)
     let case = Case::on::<f64>(context, name, len);
     let mut counts = Vec::new();
     for form in forms {
+        // A program that a solve seldom runs is compiled only once it has recurred.
+        for _ in 0..2 {
+            solve(form)?;
+            context.wait_for_compiler();
+        }
         let before = context.counters();
         let solver = solve(form)?;
         let (statistics, work) =

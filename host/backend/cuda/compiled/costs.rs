@@ -6,9 +6,10 @@ use crate::backend::cuda::DeviceInfo;
 use crate::program::{LaunchShape, Pass};
 use crate::real::Precision;
 
-const LAUNCH: f64 = 3.0;
+/// A launch, with the time that multiprocessors idle as it starts and ends.
+const LAUNCH: f64 = 6.0;
 /// A multiprocessor's share of the memory bus, and what it can draw from the cache, in bytes a µs.
-const BUS_RATE: f64 = 22e3;
+const BUS_RATE: f64 = 19e3;
 const CACHE_RATE: f64 = 60e3;
 const CYCLES: f64 = 1.6e3;
 /// A block's first loads, and each of its barriers.
@@ -65,9 +66,10 @@ struct Workload {
 
 impl Workload {
     fn of(pass: &Pass, target: Target) -> Self {
+        // Instructions a cycle. With fast doubles that exceeds their 64 lanes, as some go elsewhere.
         let lanes = match pass.shape.precision {
             Precision::Single => 100.0,
-            Precision::Double if target.has_fast_doubles => 64.0,
+            Precision::Double if target.has_fast_doubles => 80.0,
             Precision::Double => 2.0,
         };
         let (instructions, element_bytes) = (instructions(pass), pass.shape.precision.bytes());

@@ -1,20 +1,23 @@
 //! One back end, with its peer and the run's settings.
 
 use anyhow::Result;
-use warpvec::Context;
+use warpvec::{Context, NVector, Real};
 use warpvec_bench::{Bench, Case, Race, Timing};
 
+use crate::operands::{Operands, Rotation};
 use crate::options::Options;
 use crate::peer::Peer;
 
-pub struct Session<'a> {
+const CALLS_BEFORE_COMPILING: usize = 17;
+
+pub struct Venue<'a> {
     pub context: Context,
     pub options: &'a Options,
     pub peer: Option<Peer>,
     pub bench: &'a Bench,
 }
 
-impl<'a> Session<'a> {
+impl<'a> Venue<'a> {
     pub fn open(context: Context, options: &'a Options, bench: &'a Bench) -> Result<Self> {
         if let Some(threads) = options.threads {
             context.set_threads(threads)?;
@@ -43,6 +46,32 @@ impl<'a> Session<'a> {
 
     pub fn race<Data>(&self) -> Race<'_, Data> {
         self.bench.race_on(&self.context)
+    }
+
+    /// Races `calls`, each of which may read `x` and write `z`, and is run on its own once its
+    /// program is compiled.
+    pub fn race_programs<T: Real>(
+        &self,
+        len: usize,
+        calls: impl IntoIterator<
+            Item = (&'static str, impl Fn(&NVector<T>, &mut NVector<T>) -> warpvec::Result<()>),
+        >,
+    ) -> Result<Vec<Timing>> {
+        let (mut data, mut race) = (Rotation::new(&self.context, len, 1, 1)?, self.race());
+        for (name, call) in calls {
+            let batch = move |data: &mut Rotation<T>, calls| {
+                for turn in data.turns(calls) {
+                    let Operands { x, z } = &mut data.sets[turn];
+                    call(&x[0], &mut z[0])?;
+                    self.context.flush()?;
+                }
+                Ok(())
+            };
+            batch(&mut data, CALLS_BEFORE_COMPILING)?;
+            race.batch(name, batch);
+        }
+        self.context.wait_for_compiler();
+        race.run(&mut data)
     }
 
     /// Records the times of a call that has to read or write `passes` whole vectors.
