@@ -3,9 +3,6 @@
 //! A vector frees the memory that it was born with, wherever `N_VSetArrayPointer` has aimed it
 //! since. But a program that writes `NV_OWN_DATA_S` or `NV_DATA_S` knows the serial vector's rule,
 //! and gets it from then on: the vector frees the array that it points to, if the flag is set.
-//!
-//! One case is open to both rules: the program has seen a block from `malloc`, and has used only the
-//! setter to aim the vector away from it. By the serial rule it may have freed the block.
 
 use super::Real;
 use super::memory::{Claim, Memory};
@@ -34,16 +31,6 @@ impl Ownership {
         if let Some(data) = owned.filter(|_| !self.claims.iter().any(is_owned)) {
             self.add(Memory::at(data).map_or_else(|| Claim::take_over(data), Claim::new));
         }
-    }
-
-    /// For a vector that ends while it points to `data`: leaves the program the blocks that it may
-    /// have freed or kept. Returns whether that also leaves it unclear who frees `data`.
-    pub fn leave_doubtful(&mut self, data: *mut Real) -> bool {
-        if self.has_serial_rule || Memory::at(data).is_some() {
-            return false;
-        }
-        let doubtful = self.claims.extract_if(.., |claim| claim.memory().is_from_malloc());
-        doubtful.map(Claim::give_up).count() > 0 && !data.is_null()
     }
 
     /// Whether the program has taken over `data`, which it will not be able to free.

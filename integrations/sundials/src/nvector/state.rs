@@ -135,11 +135,6 @@ impl State {
         // Programs rely on the wait in NVECTOR_CUDA's `cudaFree`. Other calls report a faulted GPU.
         if self.traits.explicit_copies {
             let _ = self.traits.context.wait_for_device();
-        } else if self.ownership.leave_doubtful(self.start()) {
-            return Err(Fault::Misuse(
-                "the vector's array was replaced after its pointer was taken, so neither array is \
-                 freed; set the first one back, or assign to NV_DATA_S",
-            ));
         }
         if self.ownership.leaves_unfreeable(self.start()) {
             return Err(Fault::Misuse(

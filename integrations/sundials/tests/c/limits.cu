@@ -5,7 +5,7 @@
 
 enum { N = 1 << 20 };
 
-static inline cudaMemoryType type_of(const void* pointer) {
+static cudaMemoryType type_of(const void* pointer) {
   cudaPointerAttributes attributes;
   CUDA(cudaPointerGetAttributes(&attributes, pointer));
   return attributes.type;
@@ -20,7 +20,7 @@ static void host_memory_is_used_where_it_lies() {
   CHECK(v != NULL && N_VIsManagedMemory_Cuda(v) && N_VGetDeviceArrayPointer_Cuda(v) == data);
   launch_add(data, 1, 2);
   N_VScale(2, v, v);
-  CHECK(N_VL1Norm(v) == 2 * N + 4 && data[0] == 6 && data[N - 1] == 2);
+  CHECK(N_VL1Norm(v) == 2 * N + 4 && data[0] == 6 && data[N - 1] == 2 && type_of(data) == cudaMemoryTypeHost);
   N_VDestroy(v);
   CUDA(cudaFreeHost(data));
 }

@@ -94,39 +94,12 @@ static void program_lends_an_array_for_a_while(void) {
 static void setter_takes_over_nothing(void) {
   N_Vector v = new_ramp(n);
   real* lent = new_array(5);
-  real* own = N_VGetArrayPointer(v);
-  N_VSetArrayPointer(lent, v);
-  N_VSetArrayPointer(own, v);
-  N_VDestroy(v);
-
-  v = new_vector(GETTERS, n);
+  N_VGetArrayPointer(v);
   N_VSetArrayPointer(lent, v);
   N_VDestroy(v);
   churn();
   CHECK(lent[0] == 5);
   free(lent);
-}
-
-static void setter_may_replace_a_freed_array(void) {
-  N_Vector v = new_ramp(n);
-  real *own = N_VGetArrayPointer(v), *other = new_array(5);
-  if (!on_gpu) free(own);
-  N_VSetArrayPointer(other, v);
-  CHECK(N_VMaxNorm(v) == 5);
-  N_VDestroy(v);
-  if (!on_gpu) MENTIONS(N_VGetError_Warpvec(NULL), "neither array is freed");
-  free(other);
-}
-
-static void setter_may_take_the_array_away(void) {
-  if (on_gpu) return;
-  N_Vector v = new_ramp(n);
-  real* data = N_VGetArrayPointer(v);
-  N_VSetArrayPointer(NULL, v);
-  N_VDestroy(v);
-  churn();
-  CHECK(data[0] == 1 && data[n - 1] == n);
-  free(data);
 }
 
 static void length_can_be_set(void) {
@@ -177,8 +150,6 @@ static void run_all(void) {
   RUN(program_replaces_an_array);
   RUN(program_lends_an_array_for_a_while);
   RUN(setter_takes_over_nothing);
-  RUN(setter_may_replace_a_freed_array);
-  RUN(setter_may_take_the_array_away);
   RUN(length_can_be_set);
   RUN(windows_may_overlap);
 }
