@@ -1,18 +1,25 @@
 /* The operations table of SUNLinSol_Warpvec. The solve itself is in src/krylov. */
+#include <stddef.h>
 #include <stdlib.h>
+#include <sunlinsol/sunlinsol_spgmr.h>
 #include <sunlinsol/sunlinsol_warpvec.h>
 
 /* What src/krylov/foreign.rs takes for granted; it declares this struct too. */
 _Static_assert(SUN_PREC_LEFT == 1 && SUN_PREC_RIGHT == 2 && SUN_PREC_BOTH == 3, "preconditioning sides");
 typedef struct {
+  /* These four lie where SPGMR has them, since a ported program may still call its setters. */
+  int basis, sides, unused_gram_schmidt, unused_restarts;
   void *product_data, *preconditioner_data;
   SUNATimesFn product;
   SUNPSetupFn setup;
   SUNPSolveFn precondition;
   N_Vector weights, residual;
   sunrealtype residual_norm;
-  int sides, basis, starts_at_zero, iterations, flag;
+  int starts_at_zero, iterations, flag;
 } Content;
+#define LIES_AT(own, theirs) (offsetof(Content, own) == offsetof(struct _SUNLinearSolverContent_SPGMR, theirs))
+_Static_assert(LIES_AT(sides, pretype) && LIES_AT(unused_gram_schmidt, gstype) &&
+               LIES_AT(unused_restarts, max_restarts), "SPGMR's settings");
 
 /* Returns a place in FLAGS. */
 int warpvec_gmres(Content* content, N_Vector x, N_Vector b, sunrealtype tolerance);

@@ -152,8 +152,8 @@ static inline N_Vector_ID N_VGetVectorID_Cuda(N_Vector) { return SUNDIALS_NVEC_C
 
 #define WARPVEC_CUDA_CALL(KIND, result, name, slot, parameters, arguments, operands) \
   static inline result N_V##name##_Cuda parameters { \
-    const _generic_N_Vector_Ops* table = warpvec_table_for operands; \
-    return table != NULL ? table->slot arguments : N_V##name arguments; \
+    WARPVEC_LOOK(operands); \
+    return look.table != NULL ? look.table->slot arguments : N_V##name arguments; \
   }
 WARPVEC_OPERATIONS(WARPVEC_CUDA_CALL, Cuda)
 

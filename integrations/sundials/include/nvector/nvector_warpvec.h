@@ -132,7 +132,7 @@ const struct _generic_N_Vector_Ops* N_VGetOps_Warpvec(N_Vector v);
 __attribute__((weak, visibility("default"))) int warpvec_program_has_kernels = 1;
 #endif
 
-static inline void* warpvec_content_with_data(N_Vector v) {
+static __inline__ void* warpvec_content_with_data(N_Vector v) {
   if (__builtin_expect(((N_VectorContent_Serial)v->content)->data == NULL, 0) && N_VGetOps_Warpvec(v))
     N_VGetOps_Warpvec(v)->nvgetarraypointer(v);
   return v->content;
@@ -142,9 +142,9 @@ static inline void* warpvec_content_with_data(N_Vector v) {
   WARPVEC_OPERATIONS(WARPVEC_DIRECT_CALL, KIND) \
   WARPVEC_SWITCHES(WARPVEC_DIRECT_SWITCH, KIND) \
   WARPVEC_DIRECT_CALL(KIND, sunrealtype*, GetArrayPointer, nvgetarraypointer, (N_Vector x), (x), \
-                      (x, NULL, NULL)) \
+                      (WARPVEC_ONE(x))) \
   WARPVEC_DIRECT_CALL(KIND, void, SetArrayPointer, nvsetarraypointer, (sunrealtype* data, N_Vector x), \
-                      (data, x), (x, NULL, NULL))
+                      (data, x), (WARPVEC_ONE(x)))
 
 #ifdef __cplusplus
 }

@@ -5,7 +5,7 @@
 
 #include <nvector/nvector_warpvec.h>
 
-static inline int warpvec_evolve(int (*evolve)(void*, sunrealtype, N_Vector, sunrealtype*, int),
+static __inline__ int warpvec_evolve(int (*evolve)(void*, sunrealtype, N_Vector, sunrealtype*, int),
                                  void* memory, sunrealtype until, N_Vector y, sunrealtype* reached,
                                  int task) {
   const int flag = evolve(memory, until, y, reached, task);

@@ -26,6 +26,9 @@ unsafe extern "C" {
 /// As the glue declares it.
 #[repr(C)]
 struct Content {
+    basis: c_int,
+    sides: c_int,
+    _unused: [c_int; 2],
     product_data: *mut c_void,
     preconditioner_data: *mut c_void,
     product: Option<unsafe extern "C" fn(*mut c_void, Raw, Raw) -> c_int>,
@@ -36,8 +39,6 @@ struct Content {
     /// The first residual, after a left preconditioner. IDA reads it if there was no iteration.
     residual: Raw,
     residual_norm: Real,
-    sides: c_int,
-    basis: c_int,
     starts_at_zero: c_int,
     iterations: c_int,
     _flag: c_int,

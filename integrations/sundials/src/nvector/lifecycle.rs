@@ -78,6 +78,9 @@ impl Origin {
         let traits = self.traits(len, program)?;
         let side = match self {
             Self::Empty => return Ok(State::empty(traits, len)),
+            Self::CallersHost if source.is_null() && len > 0 => {
+                return Ok(State::empty(traits, len));
+            }
             Self::CallersHost | Self::CallersManaged => Location::Host,
             Self::CallersDevice => Location::Device,
             Self::HelpersDevice | Self::HelpersManaged => {

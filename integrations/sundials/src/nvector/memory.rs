@@ -155,7 +155,7 @@ impl Memory {
     }
 
     /// Whether the program could pass it to `free`.
-    fn is_from_malloc(&self) -> bool {
+    pub fn is_from_malloc(&self) -> bool {
         matches!(self.source, Some(Source::Malloc))
     }
 

@@ -13,6 +13,8 @@ pub(super) struct Ownership {
     /// `NV_OWN_DATA_S`
     pub owns_data: bool,
     pub has_serial_rule: bool,
+    /// The address that the setter has replaced by NULL, as a program does to keep that array.
+    taken_away: Option<usize>,
 }
 
 impl Ownership {
@@ -31,6 +33,20 @@ impl Ownership {
         if let Some(data) = owned.filter(|_| !self.claims.iter().any(is_owned)) {
             self.add(Memory::at(data).map_or_else(|| Claim::take_over(data), Claim::new));
         }
+    }
+
+    /// Takes note that the setter has aimed the vector from one array to another.
+    pub fn note_setter(&mut self, from: *mut Real, to: *mut Real) {
+        let taken = self.taken_away.or(Some(from.addr()));
+        self.taken_away = taken.filter(|_| to.is_null());
+    }
+
+    /// Leaves the program an array of the vector's own that it has taken away.
+    pub fn end(&mut self) {
+        let is_taken = |memory: &Memory| {
+            Some(memory.start().addr()) == self.taken_away && memory.is_from_malloc()
+        };
+        self.claims.extract_if(.., |claim| is_taken(claim.memory())).for_each(Claim::give_up);
     }
 
     /// Whether the program has taken over `data`, which it will not be able to free.

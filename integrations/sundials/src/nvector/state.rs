@@ -136,6 +136,7 @@ impl State {
         if self.traits.explicit_copies {
             let _ = self.traits.context.wait_for_device();
         }
+        self.ownership.end();
         if self.ownership.leaves_unfreeable(self.start()) {
             return Err(Fault::Misuse(
                 "NV_OWN_DATA_S is cleared, but the array is not from malloc; it stays allocated, \
@@ -197,6 +198,12 @@ impl State {
     pub fn begin_use(&mut self, is_written: bool) -> Result<Arc<NVector<Real>>> {
         self.follow_family()?;
         self.is_untouched = false;
+        // `realloc` may have grown the array in place since the length was set.
+        if let Some(storage) =
+            self.storage.as_mut().filter(|storage| storage.view().len() < self.len)
+        {
+            storage.set_len(self.len)?;
+        }
         if is_written {
             self.drop_former_views();
         }

@@ -234,11 +234,14 @@ fn lend_for_good(vector: Arc<NVector<Real>>, side: Location) -> Result<Claim> {
     Ok(Claim::of_vector(vector, start))
 }
 
-/// Copies between vectors of two contexts, and waits for both.
+/// Copies the start of `from`. If the two are of different contexts, it waits for both.
 pub(super) fn copy_across(to: &mut NVectorRef<Real>, from: &NVector<Real>) -> Result<()> {
     let device = |context: &Context| context.device().map(|device| device.index);
     let (context, len) = (to.context().clone(), to.len());
     let source = from.slice(..len)?;
+    if *from.context() == context {
+        return Ok(to.copy_from(&source)?);
+    }
     if !from.context().is_gpu() {
         return Ok(to.copy_from_slice(&source.host_read()?)?);
     }

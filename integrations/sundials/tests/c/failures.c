@@ -68,7 +68,7 @@ static void bad_calls_are_refused(void) {
   MENTIONS(N_VGetError_Warpvec(NULL), "negative");
   CHECK(N_VNew_Warpvec(4, NULL) == NULL);
   MENTIONS(N_VGetError_Warpvec(NULL), "SUNContext");
-  CHECK(N_VMake_Warpvec(4, NULL, sunctx) == NULL);
+  CHECK(N_VMakeManaged_Warpvec(4, NULL, sunctx) == NULL);
 #ifdef SUNDIALS_INT64_T
   CHECK(N_VNew_Warpvec(((sunindextype)1 << 62) + 1, sunctx) == NULL);
 #endif

@@ -2,6 +2,7 @@
 #include <cvodes/cvodes.h>
 #include <idas/idas.h>
 #include <kinsol/kinsol.h>
+#include <sunlinsol/sunlinsol_spgmr.h>
 #include <sunlinsol/sunlinsol_warpvec.h>
 
 #include "heat.h"
@@ -108,9 +109,11 @@ static void alone(void) {
   N_Vector diagonal = new_ramp(POINTS), x = N_VClone(diagonal), b = N_VClone(diagonal);
   for (int k = 0; k < COUNT(cases); k++) {
     describe("case %d", k);
-    SUNLinearSolver gmres = SUNLinSol_Warpvec(x, cases[k].side, 0, sunctx);
+    SUNLinearSolver gmres = SUNLinSol_Warpvec(x, k % 2 ? cases[k].side : SUN_PREC_NONE, 0, sunctx);
     OK(SUNLinSolSetATimes(gmres, diagonal, scale_rows));
     OK(SUNLinSolSetPreconditioner(gmres, diagonal, NULL, cases[k].precondition));
+    if (k % 2 == 0) OK(SUNLinSol_SPGMRSetPrecType(gmres, cases[k].side));
+    OK(SUNLinSol_SPGMRSetGSType(gmres, SUN_CLASSICAL_GS) + SUNLinSol_SPGMRSetMaxRestarts(gmres, 5));
     N_VConst(3, x);
     N_VScale(2, diagonal, b);
     const WarpvecCounters before = counters(x);

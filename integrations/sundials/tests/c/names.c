@@ -109,7 +109,13 @@ static void direct_call_mixes_the_kinds(void) {
   N_VScale_Serial(2, ours, serial);
   N_VAddConst_Serial(serial, 1, ours);
   CHECK(N_VMin(serial) == 2 && N_VMin(ours) == 3);
-  N_VDestroy(ours), N_VDestroy(serial);
+
+  N_Vector list[] = {new_ramp(N), serial}, table[] = {new_ramp(N)}, *tables[] = {table};
+  real c[] = {3, 1};
+  OK(N_VLinearCombination_Serial(2, c, list, ours));
+  OK(N_VLinearCombinationVectorArray_Serial(1, 1, c, tables, &serial));
+  CHECK(N_VMin(ours) == 5 && N_VMaxNorm(serial) == 3 * N);
+  N_VDestroy(ours), N_VDestroy(serial), N_VDestroy(list[0]), N_VDestroy(table[0]);
 }
 
 static int scalings;

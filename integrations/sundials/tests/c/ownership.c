@@ -102,6 +102,38 @@ static void setter_takes_over_nothing(void) {
   free(lent);
 }
 
+static void setter_may_take_the_array_away(void) {
+  if (on_gpu) return;
+  for (int gives_it_back = 0; gives_it_back < 2; gives_it_back++) {
+    N_Vector v = new_ramp(n);
+    real* data = N_VGetArrayPointer(v);
+    N_VSetArrayPointer(NULL, v);
+    if (gives_it_back) N_VSetArrayPointer(data, v);
+    N_VDestroy(v);
+    churn();
+    if (!gives_it_back) CHECK(data[0] == 1 && data[n - 1] == n), free(data);
+  }
+}
+
+static void made_vector_may_get_its_array_later(void) {
+  N_Vector v = N_VMake_Warpvec(n, NULL, sunctx);
+  real* array = new_array(5);
+  CHECK(v != NULL && NV_DATA_S(v) == NULL);
+  N_VSetArrayPointer(array, v);
+  CHECK(N_VMin(v) == 5);
+  N_VDestroy(v), free(array);
+}
+
+static void array_may_grow_after_its_length(void) {
+  if (on_gpu) return;
+  N_Vector v = new_ramp(n);
+  NV_LENGTH_S(v) = n + 50;
+  NV_DATA_S(v) = realloc(NV_DATA_S(v), (n + 50) * sizeof(real));
+  N_VConst(1, v);
+  CHECK(N_VL1Norm(v) == n + 50);
+  N_VDestroy(v);
+}
+
 static void length_can_be_set(void) {
   N_Vector v = new_ramp(n);
   NV_LENGTH_S(v) = 4;
@@ -150,6 +182,9 @@ static void run_all(void) {
   RUN(program_replaces_an_array);
   RUN(program_lends_an_array_for_a_while);
   RUN(setter_takes_over_nothing);
+  RUN(setter_may_take_the_array_away);
+  RUN(made_vector_may_get_its_array_later);
+  RUN(array_may_grow_after_its_length);
   RUN(length_can_be_set);
   RUN(windows_may_overlap);
 }

@@ -72,6 +72,7 @@ const CASES: &[Case] = cases![
     kinetics::a_tiny_component_may_be_far_from_quadratic for STIFF,
     kinetics::signs_hold_in_robertsons_outputs for BDF,
     methods::imex_solves_a_brusselator_on_every_grid for IMEX,
+    methods::imex_outputs_are_as_good_as_its_steps for IMEX,
     methods::robertson_as_a_dae_follows_the_tolerance for DAE,
     methods::an_elliptic_constraint_holds_on_every_grid for DAE,
     methods::an_impossible_constraint_is_an_error for DAE,

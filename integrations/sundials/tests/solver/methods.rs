@@ -8,7 +8,7 @@ use warpvec_sundials::{Reason, SolveError, Solver};
 
 use crate::diffusion::Cube;
 use crate::kinetics::{ROBERTSON, robertson, tolerances_off};
-use crate::problems::{Method, distance, on_host};
+use crate::problems::{Method, Vector, distance, on_host};
 
 /// A Brusselator on a line, with sources that make `u = 1 + sin πx cos t / 2` and
 /// `v = 3 + sin πx sin t` its exact solution on the grid. Only diffusion is implicit.
@@ -51,6 +51,31 @@ pub fn imex_solves_a_brusselator_on_every_grid(ctx: &Context, _: Method) -> Resu
         )?;
         println!("{points} at {relative:e}: {worst:.1} tolerances, {:?}", solver.statistics());
         assert!(worst < 10.0 && solver.statistics().steps < 1000);
+    }
+    Ok(())
+}
+
+/// From zero, the first steps grow twentyfold. Under a stiff term, they pass over a kink or a front.
+pub fn imex_outputs_are_as_good_as_its_steps(ctx: &Context, _: Method) -> Result<()> {
+    let zero = NVector::zeros(ctx, 1)?;
+    for t in [1e-7, 1e-5, 1e-3, 0.01, 0.03, 0.2] {
+        let source = |_, _: &_, dy: &mut Vector| Ok(dy.fill(6.5)?);
+        let mut solver = Solver::imex(0.0, &zero, source, |_, y, dy| Ok(dy.scale_from(-0.5, y)?))?;
+        solver.solve_at(&[t, 1.0], |t, y| {
+            let exact = -13.0 * (-0.5 * t).exp_m1();
+            assert!(distance(y, &[exact])? < 3.0 * (1e-6 * exact + 1e-9), "{y:?} at {t}");
+            Ok(())
+        })?;
+    }
+    let shapes: [fn(f64) -> f64; 2] = [|t| (t - 2.6).max(0.0), |t| 1.0 + (8.0 * (t - 2.5)).tanh()];
+    for (shape, tolerance) in shapes.into_iter().flat_map(|shape| [(shape, 1e-3), (shape, 1e-5)]) {
+        let follow = |t, y: &Vector, dy: &mut Vector| Ok(dy.assign((shape(t) - y) * 1e9)?);
+        let mut solver = Solver::imex(0.0, &zero, |_, _, _| Ok(()), follow)?;
+        let times = Vec::from_iter((1..=250).map(|i| f64::from(i) / 50.0));
+        solver.set_tolerances(tolerance, tolerance)?.solve_at(&times, |t, y| {
+            assert!(distance(y, &[shape(t)])? < 10.0 * tolerance, "{y:?} at {t}");
+            Ok(())
+        })?;
     }
     Ok(())
 }

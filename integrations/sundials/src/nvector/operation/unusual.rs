@@ -60,7 +60,7 @@ pub(super) fn run(
                     return Err(Fault::CAPTURING);
                 }
                 let mut copy = NVector::zeros(home, len)?;
-                copy_across_or_within(&mut copy, original).map(|()| copy)
+                copy_across(&mut copy, original).map(|()| copy)
             });
             stand_ins.push(StandIn {
                 operand,
@@ -78,14 +78,6 @@ pub(super) fn run(
         }
     }
     Ok(())
-}
-
-fn copy_across_or_within(to: &mut NVector<Real>, from: &NVector<Real>) -> Result<()> {
-    if to.context() != from.context() {
-        return copy_across(to, from);
-    }
-    let len = to.len();
-    Ok(to.copy_from(&from.slice(..len)?)?)
 }
 
 /// Brings each operand's state up to date, and returns their views.

@@ -123,6 +123,7 @@ impl State {
                 }
             }
         }
+        self.ownership.note_setter(former.as_ref().map_or(null_mut(), Storage::start), data);
         self.ownership.settle(self.host_pointer());
         Context::without_streams(|| drop(former));
         Ok(())

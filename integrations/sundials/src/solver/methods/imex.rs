@@ -6,10 +6,13 @@ use std::ptr::null_mut;
 use sundials_sys::{self as sys, CVEwtFn, CVRhsFn, N_Vector};
 
 use super::first_step::{self, Accuracy};
-use super::nodes::{Node, Nodes};
+use super::nodes::{Node, Nodes, Polynomial};
 use super::{Goal, Method, Run, Step};
 use crate::Real;
-use crate::solver::error::Result;
+use crate::solver::error::{Attempt, Result, Setback};
+use crate::solver::linear::Rows;
+use crate::solver::model::Term;
+use crate::solver::newton::{self, Equation};
 use crate::solver::sundials::{self, Corrector, Integrator, Memory, Package, callbacks};
 use crate::solver::time::Instant;
 use crate::solver::{Owned, Problem, SolveError, Vector};
@@ -20,7 +23,11 @@ const LAGRANGE: c_int = 1;
 /// One will do for a part of an accepted step, unless the right-hand side is rough.
 const MAX_SIDE_STEPS: usize = 1000;
 /// The share of a step below which more nodes do not help: the solution has a kink there.
-const LEAST_GAP: Real = 0.1;
+const LEAST_GAP: Real = 0.05;
+/// Where in a gap its polynomial is checked. In the middle, its slope is right however wrong it is.
+const CHECKED_SHARES: [Real; 2] = [0.25, 0.8];
+/// The method's own, so that a check can use the step's preconditioner.
+const DIAGONAL: Real = 0.25;
 
 // sundials-sys links ARKODE, and declares none of it. Every supported release has these names.
 unsafe extern "C" {
@@ -75,7 +82,7 @@ impl Method for Imex {
         let length = first_step::estimate(problem, now, (y, &rate), goal, accuracy)?;
         let main = integrator(problem, now, y, length)?;
         let nodes = Nodes::new(Node { time: now, y: y.try_clone()? });
-        Ok(Box::new(Steps { main, nodes, last_length: 0.0 }))
+        Ok(Box::new(Steps { main, nodes, h: 0.0, checked: None }))
     }
 }
 
@@ -103,11 +110,46 @@ fn integrator(
 }
 
 /// Nothing bounds the error of ARKStep's interpolants, which reaches a hundred tolerances on smooth
-/// problems. So this keeps the latest states for a polynomial of its own.
+/// problems. So this keeps the latest states for polynomials of its own, and checks each of those.
 struct Steps {
     main: Box<dyn Run>,
     nodes: Nodes,
-    last_length: Real,
+    /// The last step's signed length.
+    h: Real,
+    /// A gap between nodes whose polynomial has passed.
+    checked: Option<usize>,
+}
+
+impl Steps {
+    /// Whether the polynomial solves the equations to within the tolerances at `time`. A stiff term
+    /// magnifies its defect, so the measure is how far an implicit stage would move it.
+    fn fits(&self, problem: &mut Problem, polynomial: &Polynomial, time: Instant) -> Attempt<bool> {
+        let (gamma, mut y) = (DIAGONAL * self.h, polynomial.value(time)?);
+        problem.control.enforce_signs(&mut y)?;
+        let Problem { model, control, .. } = problem;
+        let weights = control.weights(&model.space, time.rounded, &y)?;
+        let mut offset = polynomial.slope(time, gamma)?;
+        offset.axpy(-gamma, &model.evaluate(Term::Explicit, time, &y)?)?;
+        let defect = (&offset - &model.evaluate(Term::Main, time, &y)? * gamma).eval()?;
+        if control.norms(&model.space, [&defect], &weights)?[0] <= 1.0 {
+            return Ok(true);
+        }
+        let (rows, offset) = (&Rows::Ode { gamma }, (1.0, &*offset));
+        let equation = Equation { time, rows, predicted: &y, offset, weights: &weights };
+        Ok(newton::correct(problem, &equation, 1.0)?.1 <= 1.0)
+    }
+
+    fn check(&self, problem: &mut Problem, gap: usize) -> Result<bool> {
+        let (polynomial, (start, length)) = (self.nodes.polynomial(gap), self.nodes.span(gap));
+        for share in CHECKED_SHARES {
+            match self.fits(problem, &polynomial, start.time.plus(share * length)) {
+                Ok(true) => {}
+                Err(Setback::Fatal(error)) => return Err(error),
+                _ => return Ok(false),
+            }
+        }
+        Ok(true)
+    }
 }
 
 impl Run for Steps {
@@ -119,7 +161,7 @@ impl Run for Steps {
         goal: Goal,
     ) -> Result<Step> {
         let step = self.main.step(problem, now, y, goal)?;
-        self.last_length = step.end.since(now).abs();
+        (self.h, self.checked) = (step.end.since(now), None);
         self.nodes.extend(Node { time: step.end, y: step.state.try_clone()? });
         Ok(step)
     }
@@ -128,17 +170,19 @@ impl Run for Steps {
     /// the gap, and serves the other outputs there too.
     fn interpolate(&mut self, problem: &mut Problem, time: Instant) -> Result<Owned> {
         loop {
-            let [before, after] = self.nodes.around(time);
-            let gap = after.time.since(before.time);
-            if let Some(y) = self.nodes.estimate(problem, time)? {
-                return Ok(y);
+            let gap = self.nodes.gap_of(time);
+            let (start, length) = self.nodes.span(gap);
+            if length.abs() <= LEAST_GAP * self.h.abs() {
+                return step_aside(problem, start, time);
             }
-            if gap.abs() <= LEAST_GAP * self.last_length {
-                return step_aside(problem, before, time);
+            if self.checked == Some(gap) || self.check(problem, gap)? {
+                self.checked = Some(gap);
+                return self.nodes.polynomial(gap).value(time);
             }
-            let middle = before.time.plus(0.5 * gap);
-            let y = step_aside(problem, before, middle)?;
-            self.nodes.insert(Node { time: middle, y });
+            let middle = start.time.plus(0.5 * length);
+            let y = step_aside(problem, start, middle)?;
+            self.nodes.divide(gap, Node { time: middle, y });
+            self.checked = None;
         }
     }
 }

@@ -1,24 +1,29 @@
-//! States at known times, and the polynomial through them.
+//! States at known times, and polynomials through them.
 //!
-//! It uses no rates, since a stiff term multiplies the error of any state that it is evaluated at.
+//! They use no rates, since a stiff term multiplies the error of any state that it is evaluated at.
+
+use warpvec::{Expr, IntoExpr};
 
 use crate::Real;
+use crate::solver::Owned;
 use crate::solver::error::Result;
 use crate::solver::time::Instant;
-use crate::solver::{Owned, Problem};
 
 /// The most nodes under one polynomial.
 const MOST_NODES: usize = 8;
-/// With fewer, two polynomials might agree by chance.
-const FEWEST_NODES: usize = 5;
+/// The most by which a polynomial may multiply its nodes' errors. Steps that grow fast exceed any bound.
+const MOST_MAGNIFICATION: Real = 20.0;
 
 pub(super) struct Node {
     pub time: Instant,
     pub y: Owned,
 }
 
-/// In the order of the run.
+/// In the order of the run. Gap number `k` lies between nodes `k` and `k + 1`.
 pub(super) struct Nodes(Vec<Node>);
+
+/// The nodes that serve one gap, its own two first.
+pub(super) struct Polynomial<'n>(Vec<&'n Node>);
 
 impl Nodes {
     pub fn new(first: Node) -> Self {
@@ -31,59 +36,70 @@ impl Nodes {
         self.0.push(end);
     }
 
-    /// Adds a node between two others.
-    pub fn insert(&mut self, node: Node) {
-        self.0.insert(self.gap_of(node.time) + 1, node);
+    pub fn divide(&mut self, gap: usize, node: Node) {
+        self.0.insert(gap + 1, node);
     }
 
-    /// The nodes on either side of `time`.
-    pub fn around(&self, time: Instant) -> [&Node; 2] {
-        let gap = self.gap_of(time);
-        [&self.0[gap], &self.0[gap + 1]]
-    }
-
-    /// The polynomial through the nodes nearest to `time`, if leaving out the farthest would change
-    /// it by less than the tolerances.
-    pub fn estimate(&self, problem: &Problem, time: Instant) -> Result<Option<Owned>> {
-        if self.0.len() < FEWEST_NODES {
-            return Ok(None);
-        }
-        let mut nearest =
-            Vec::from_iter(self.0.iter().map(|node| (node.time.since(time), &node.y)));
-        nearest.sort_by(|a, b| a.0.abs().total_cmp(&b.0.abs()));
-        let (offsets, states): (Vec<_>, Vec<_>) = nearest.into_iter().take(MOST_NODES).unzip();
-        let weights = weights_at_zero(&offsets);
-        let mut change = weights.clone();
-        let lower = weights_at_zero(&offsets[..offsets.len() - 1]);
-        change.iter_mut().zip(lower).for_each(|(change, lower)| *change -= lower);
-
-        // Differences from the nearest state keep a constant exact, and the rounding small.
-        let (Problem { model, control, .. }, base) = (problem, states[0]);
-        let sum = |weights: &[Real]| {
-            let terms = states.iter().zip(weights).skip(1).map(|(&y, &weight)| (y - base) * weight);
-            terms.reduce(|sum, term| sum + term).expect("there are several nodes")
-        };
-        let y = (sum(&weights) + base).eval()?;
-        let error = sum(&change).eval()?;
-        let [error] = control.norms(
-            &model.space,
-            [&error],
-            &control.weights(&model.space, time.rounded, &y)?,
-        )?;
-        Ok((error <= 1.0).then_some(y))
-    }
-
-    fn gap_of(&self, time: Instant) -> usize {
+    pub fn gap_of(&self, time: Instant) -> usize {
         let along = |time: Instant| time.since(self.0[0].time).abs();
         self.0[1..self.0.len() - 1].partition_point(|node| along(node.time) <= along(time))
     }
+
+    /// The node at which a gap starts, and the gap's signed length.
+    pub fn span(&self, gap: usize) -> (&Node, Real) {
+        (&self.0[gap], self.0[gap + 1].time.since(self.0[gap].time))
+    }
+
+    pub fn polynomial(&self, gap: usize) -> Polynomial<'_> {
+        let (start, length) = self.span(gap);
+        let middle = start.time.plus(0.5 * length);
+        let mut nearest = Vec::from_iter(&self.0);
+        nearest.sort_by(|a, b| a.time.since(middle).abs().total_cmp(&b.time.since(middle).abs()));
+        let mut polynomial = Polynomial(Vec::new());
+        for node in nearest.into_iter().take(MOST_NODES) {
+            polynomial.0.push(node);
+            let magnification: Real =
+                polynomial.weights(middle).map(|[weight, _]| weight.abs()).sum();
+            if polynomial.0.len() > 2 && !(..=MOST_MAGNIFICATION).contains(&magnification) {
+                polynomial.0.pop();
+            }
+        }
+        polynomial
+    }
 }
 
-/// Lagrange's weights, for nodes at these distances from the time that is wanted.
-fn weights_at_zero(offsets: &[Real]) -> Vec<Real> {
-    let weight = |(index, own): (usize, &Real)| {
-        let others = offsets[..index].iter().chain(&offsets[index + 1..]);
-        others.map(|other| other / (other - own)).product::<Real>()
-    };
-    offsets.iter().enumerate().map(weight).collect()
+impl Polynomial<'_> {
+    pub fn value(&self, time: Instant) -> Result<Owned> {
+        let base = &self.0[0].y;
+        self.sum_from(base.expr(), self.weights(time).map(|[weight, _]| weight))
+    }
+
+    /// `factor` times the derivative, at a time that is no node's.
+    pub fn slope(&self, time: Instant, factor: Real) -> Result<Owned> {
+        let weights = self.weights(time).map(|[weight, rate]| weight * (rate * factor));
+        self.sum_from(Real::into_expr(0.0), weights)
+    }
+
+    /// Adds weighted differences from the first state, which keep a constant exact.
+    fn sum_from<'a>(
+        &'a self,
+        start: Expr<'a, Real>,
+        weights: impl Iterator<Item = Real>,
+    ) -> Result<Owned> {
+        let terms = self.0.iter().zip(weights).skip(1);
+        Ok(terms
+            .fold(start, |sum, (node, weight)| sum + (&node.y - &self.0[0].y) * weight)
+            .eval()?)
+    }
+
+    /// Each node's weight in Lagrange's formula, and the derivative of that weight's logarithm.
+    fn weights(&self, time: Instant) -> impl Iterator<Item = [Real; 2]> {
+        self.0.iter().map(move |&own| {
+            let others = self.0.iter().filter(|&&other| !std::ptr::eq(other, own));
+            others.fold([1.0, 0.0], |[weight, rate], other| {
+                let way = time.since(other.time);
+                [weight * (way / own.time.since(other.time)), rate + 1.0 / way]
+            })
+        })
+    }
 }
