@@ -9,6 +9,8 @@ use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::{Arc, PoisonError};
 use std::time::{Duration, Instant};
 
+use smallvec::SmallVec;
+
 use super::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use super::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64, fence};
 use super::sync::{Mutex, Thread, park, wait_until};
@@ -120,7 +122,7 @@ pub(super) unsafe fn share_out(
     share: &(dyn Fn(usize) + Sync),
 ) -> Duration {
     let number = board.notice.load(Relaxed) / JOB + 1;
-    let (mut threads, mut resting) = (1, Vec::new());
+    let (mut threads, mut resting) = (1, SmallVec::<[usize; 64]>::new());
     for Worker { mailbox, .. } in workers.iter().take(JOB as usize - 1) {
         if threads == shares.len() {
             break;
