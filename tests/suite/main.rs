@@ -2,7 +2,7 @@
 //!
 //! - Without a GPU the `cuda` cases are ignored; with `WARPVEC_REQUIRE_GPU=1` they fail.
 //! - `--ignored` runs the cases that take long, or need most of a large GPU's memory.
-//! - Under compute-sanitizer or valgrind, pass `--skip heavy --skip child`.
+//! - Under compute-sanitizer or valgrind, pass `--skip heavy --skip child --test-threads 1`.
 //!
 //! The binary reads no file, so it can be copied to another machine.
 
