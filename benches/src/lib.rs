@@ -102,8 +102,3 @@ impl Bench {
         self.report.borrow_mut().print(title);
     }
 }
-
-/// The README's examples need the vector and the solvers, and this crate has both.
-#[cfg(doctest)]
-#[doc = include_str!("../../README.md")]
-struct Readme;

@@ -90,6 +90,32 @@ pub(crate) fn reduce_expression(
     })?[0])
 }
 
+/// A whole call of a reduction of each of some expressions, which have one length.
+pub(crate) fn reduce_each(
+    requests: &[(reduction::Opcode, Expression)],
+    precision: Precision,
+) -> Result<Results> {
+    let Some((_, leading)) = requests.first() else { return Ok(Results::new()) };
+    let (first, len) = whereabouts(leading)?;
+    let extent = Extent { len, precision };
+    let mut listed = SmallVec::<[_; 8]>::new();
+    for (opcode, expression) in requests {
+        expression.first_operand().ok_or(Error::NoOperand)?;
+        listed.push((*opcode, expression.terms(len)?));
+    }
+    let operands = listed.iter().flat_map(|(_, terms)| terms.iter().filter_map(Term::vector));
+    let is_simple = listed
+        .iter()
+        .all(|&(opcode, terms)| ShortCall::evaluates(terms) && ShortCall::folds(opcode, extent));
+    if is_simple && let Some(mut call) = ShortCall::admitting(first, operands.clone().copied()) {
+        return Ok(listed.iter().map(|&(opcode, terms)| call.fold(opcode, terms)).collect());
+    }
+    QueuedCall::run_on(first, extent, operands.copied(), listed.len(), |call| {
+        let last = |terms: &[_]| terms.len() as u32 - 1;
+        listed.iter().try_for_each(|&(opcode, terms)| call.request(opcode, terms, &[last(terms)]))
+    })
+}
+
 /// An expression's first operand, which has its context, and its length.
 pub(crate) fn whereabouts<'a>(expression: &Expression<'a>) -> Result<(Operand<'a>, usize)> {
     let len = expression.len()?;

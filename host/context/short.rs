@@ -70,15 +70,46 @@ impl<'a> ShortCall<'a> {
 
     /// `output = terms`
     pub fn assign(&mut self, output: Target, terms: &[Term<Operand>]) {
-        let (path, whole, output) =
-            (self.first.context().short_path(), self.first.extent(), self.address(*output));
+        let output = self.address(*output);
+        self.sweep(terms, Some(output), |_, _| {});
+    }
+
+    /// Whether [`Self::fold`] gives the bits that this reduction of a stored result would have.
+    #[inline]
+    pub fn folds(opcode: reduction::Opcode, extent: Extent) -> bool {
+        opcode == reduction::Opcode::MaxAbs || extent.bytes() <= CHUNK_BYTES
+    }
+
+    /// A reduction of one input, which is the result of `terms`.
+    pub fn fold(&mut self, opcode: reduction::Opcode, terms: &[Term<Operand>]) -> f64 {
+        assert_eq!(opcode.inputs(), 1);
+        let (path, mut total) = (self.first.context().short_path(), None);
+        self.has_reduced = true;
+        self.sweep(terms, None, |extent, place| {
+            // SAFETY: `sweep` has just set that chunk, or it is a part of an operand.
+            let part = unsafe { path.reduce(opcode, extent, [place; 3]) };
+            total = Some(total.map_or(part, |total| opcode.combine().apply(total, part)));
+        });
+        total.unwrap_or(opcode.combine().identity())
+    }
+
+    /// Computes `terms` chunk by chunk, into `output` if there is one. `visit` gets the extent and
+    /// the address of each chunk of the result.
+    #[inline(always)]
+    fn sweep(
+        &mut self,
+        terms: &[Term<Operand>],
+        output: Option<u64>,
+        mut visit: impl FnMut(Extent, u64),
+    ) {
+        let (path, whole) = (self.first.context().short_path(), self.first.extent());
         let mut chunks = MaybeUninit::<[Chunk; MAX_TERMS]>::uninit();
         // For each term, where its part of the present chunk is.
         let mut places = [0; MAX_TERMS];
         for start in (0..whole.bytes()).step_by(CHUNK_BYTES) {
             let len = whole.precision.elements_in(CHUNK_BYTES.min(whole.bytes() - start));
             for (index, term) in terms.iter().enumerate() {
-                let is_last = index + 1 == terms.len();
+                let output = output.filter(|_| index + 1 == terms.len());
                 let (opcode, coefficients, from) = match *term {
                     Term::Apply(Apply {
                         operation: Operation::Map(opcode),
@@ -92,22 +123,24 @@ impl<'a> ShortCall<'a> {
                             0 => self.address(operand),
                             _ => places[index] + CHUNK_BYTES as u64,
                         };
-                        if !is_last {
+                        if output.is_none() {
                             continue;
                         }
                         (Opcode::Assign, [0.0; 2], [places[index]; 3])
                     }
                 };
-                let to = if is_last {
-                    output + start as u64
-                } else {
-                    places[index] = chunks.as_mut_ptr() as u64 + (index * CHUNK_BYTES) as u64;
-                    places[index]
+                let to = match output {
+                    Some(output) => output + start as u64,
+                    None => {
+                        places[index] = chunks.as_mut_ptr() as u64 + (index * CHUNK_BYTES) as u64;
+                        places[index]
+                    }
                 };
                 // SAFETY: as in `map`. A term reads only the chunks of earlier ones, which are set,
                 // and the output is written last.
                 unsafe { path.map(opcode, coefficients, Extent { len, ..whole }, to, from) };
             }
+            visit(Extent { len, ..whole }, places[terms.len() - 1]);
         }
     }
 

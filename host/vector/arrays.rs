@@ -10,6 +10,7 @@ use super::elementwise::{linear_sum_of, scaling_by, with};
 use super::fused::{combine, for_each_entry, scale_add};
 use super::lists::{as_inputs, inputs, keep, keep_table, outputs};
 use super::norms::{rescaled_squares, root};
+pub use super::several::reduce_each;
 use crate::context::{Call, Operand, Target};
 use crate::error::same_count;
 use crate::{NVectorRef, Real, Result};

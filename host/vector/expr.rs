@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use warpvec_kernels::elementwise::Opcode;
 use warpvec_kernels::reduction;
 
-use super::norms::root;
+use super::several::{Reduction, reduce_each};
 use crate::context::{self, Expression};
 use crate::program::Operation;
 use crate::real::Precision;
@@ -60,36 +60,32 @@ impl<'a, T: Real> Expr<'a, T> {
     /// `Σ xᵢ`, as [`NVectorRef::sum`] gives for the result. Like the other reductions here, it
     /// does not store that result.
     pub fn sum(self) -> Result<T> {
-        self.reduce(reduction::Opcode::Sum).map(T::narrow)
+        self.reduce(Reduction::Sum)
     }
 
     /// `Σ |xᵢ|`
     pub fn l1_norm(self) -> Result<T> {
-        self.reduce(reduction::Opcode::AbsSum).map(T::narrow)
+        self.reduce(Reduction::L1Norm)
     }
 
     /// `√Σ xᵢ²`, which does not overflow or underflow if it is representable.
     pub fn norm(self) -> Result<T> {
-        let (squares, (_, len)) =
-            (self.reduce(reduction::Opcode::Squares)?, context::whereabouts(&self.0)?);
-        root(squares, len, 1, |scale| {
-            self.then(Opcode::Scale, scale).reduce(reduction::Opcode::Squares)
-        })
+        self.reduce(Reduction::Norm)
     }
 
     /// `max |xᵢ|`; NaN if any is, 0 if empty.
     pub fn max_norm(self) -> Result<T> {
-        self.reduce(reduction::Opcode::MaxAbs).map(super::reductions::greatest_magnitude)
+        self.reduce(Reduction::MaxNorm)
     }
 
     /// `min xᵢ`; NaN if any is, +∞ if empty.
     pub fn min(self) -> Result<T> {
-        self.reduce(reduction::Opcode::Min).map(T::narrow)
+        self.reduce(Reduction::Min)
     }
 
     /// `max xᵢ`; NaN if any is, -∞ if empty.
     pub fn max(self) -> Result<T> {
-        self.reduce(reduction::Opcode::Max).map(T::narrow)
+        self.reduce(Reduction::Max)
     }
 
     /// `Σ xᵢ yᵢ`
@@ -99,8 +95,9 @@ impl<'a, T: Real> Expr<'a, T> {
             .map(T::narrow)
     }
 
-    fn reduce(&self, opcode: reduction::Opcode) -> Result<f64> {
-        context::reduce_expression(opcode, &self.0, &[self.0.last()], Precision::of::<T>())
+    fn reduce(self, reduction: Reduction) -> Result<T> {
+        let mut result = [T::zero()];
+        reduce_each([(reduction, self)], &mut result).map(|()| result[0])
     }
 
     /// An operation of one input, and of one coefficient or none.

@@ -16,6 +16,7 @@ mod operators;
 mod owned;
 mod pitched;
 mod reductions;
+mod several;
 mod sparse;
 mod transfer;
 
@@ -25,4 +26,5 @@ pub use grid::{Boundary, Grid};
 pub use guards::{DeviceRead, DeviceWrite, HostRead, HostWrite};
 pub use interop::Loan;
 pub use pitched::NVectorArray;
+pub use several::Reduction;
 pub use sparse::{Indices, SparseMatrix};

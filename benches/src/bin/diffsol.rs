@@ -10,7 +10,7 @@ use diffsol::{
 };
 use warpvec::{Context, NVector, NVectorRef};
 use warpvec_bench::{Bench, Case, Settings, loosest_tolerance, max_distance};
-use warpvec_sundials::Solver;
+use warpvec_ode::Solver;
 
 const END: f64 = 4.0;
 const TARGET_ERROR: f64 = 1e-6;

@@ -8,7 +8,7 @@ use clap::{Parser, ValueEnum};
 use cudarc::driver::CudaContext;
 use warpvec::{Context, NVector, NVectorRef};
 use warpvec_bench::{Bench, Case, Settings, median};
-use warpvec_sundials::Solver;
+use warpvec_ode::Solver;
 
 /// Times the first results of a new process, from the start of main, with the driver's cache off.
 #[derive(Parser)]

@@ -9,7 +9,7 @@ use warpvec::{Boundary, Context, Grid, NVector, NVectorRef};
 use warpvec_bench::{Bench, Case, Settings, median};
 use warpvec_mpi::mpi::{self, Threading, traits::Communicator};
 use warpvec_mpi::{DistributedVector, Ranks, SplitGrid};
-use warpvec_sundials::Solver;
+use warpvec_ode::Solver;
 
 /// Times whole solves with a square of cells on each rank, and one CPU thread for each.
 #[derive(Parser)]

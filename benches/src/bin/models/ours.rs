@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use warpvec::{Context, Indices, NVector};
 use warpvec_bench::work_done;
-use warpvec_sundials::Solver;
+use warpvec_ode::Solver;
 
 use crate::TARGET_ERROR;
 use crate::catalogue::{Rates, Style};

@@ -12,7 +12,7 @@ use peer::Peer;
 use problems::Problem;
 use warpvec::Context;
 use warpvec_bench::{Bench, Case, Settings, work_done};
-use warpvec_sundials::Solver;
+use warpvec_ode::Solver;
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Family {

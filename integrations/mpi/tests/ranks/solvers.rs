@@ -5,7 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
 use warpvec::{Boundary, Grid, NVector, NVectorRef};
 use warpvec_mpi::{DistributedVector, SplitGrid};
-use warpvec_sundials::{Crossing, Interrupt, Norm, Sign, SolveError, Solver};
+use warpvec_ode::{Crossing, Interrupt, Norm, Sign, SolveError, Solver};
 
 use crate::Outcome;
 use crate::job::Job;
@@ -51,7 +51,7 @@ pub fn stencils_match_one_grid(job: &Job) -> Outcome {
 /// Fisher's equation, on a state and a Laplacian that are whole or split.
 fn fisher<'a>(
     method: &str,
-    start: &(impl warpvec_sundials::State + ?Sized),
+    start: &(impl warpvec_ode::State + ?Sized),
     mass: &Vector,
     laplacian: impl Fn(&Vector) -> Result<NVector, Interrupt> + 'a,
 ) -> Result<Solver<'a>, SolveError> {
@@ -166,7 +166,7 @@ pub fn one_failure_stops_every_solver(job: &Job) -> Outcome {
             let outcome = catch_unwind(AssertUnwindSafe(|| solver.advance_to(1.0).map(drop)));
             match (trouble, outcome) {
                 ("retry", Ok(Ok(()))) => assert_eq!(solver.statistics().retries, 1),
-                ("nan", Ok(Err(SolveError::Stalled { .. } | SolveError::Sundials { .. }))) => {}
+                ("nan", Ok(Err(SolveError::Stalled { .. } | SolveError::GaveUp { .. }))) => {}
                 ("panic", Err(_)) | ("error" | "length", Ok(Err(SolveError::Closure(_))))
                     if is_culprit => {}
                 (_, Ok(Err(SolveError::OtherRank { rank, cause }))) if !is_culprit => {

@@ -51,16 +51,6 @@ pub struct Content {
 }
 
 impl Content {
-    /// The content of an `N_Vector` that owns `vector`, for a SUNDIALS whose `sunindextype` has
-    /// `index_bytes` bytes. Its failures and those of its clones are not printed: they wait for
-    /// [`Handle::take_failure`].
-    pub fn adopt(vector: NVector<Real>, index_bytes: usize) -> Result<*mut Self, Fault> {
-        if index_bytes == size_of::<i32>() && i32::try_from(vector.len()).is_err() {
-            return Err(Fault::Misuse("the length does not fit in sunindextype"));
-        }
-        Ok(Self::allocate(State::adopt(vector, index_bytes)))
-    }
-
     pub(super) fn allocate(state: State) -> *mut Self {
         let family = state.traits.family.clone();
         let content = Box::new(Self {

@@ -105,16 +105,6 @@ impl State {
         })
     }
 
-    pub fn adopt(vector: NVector<Real>, index_bytes: usize) -> Self {
-        let context = Arc::new(SharedContext::new(vector.context().clone()));
-        let placement = Placement::new(context.clone(), true);
-        let family = Family { health: Health::quiet(), placement, index_bytes };
-        let mut state =
-            Self::empty(Traits::new(family, context, vector.memory_kind()), vector.len());
-        state.storage = Some(Storage::private(vector));
-        state
-    }
-
     pub fn new_clone(&self, with_memory: bool) -> Result<Self> {
         let mut traits = self.traits.clone();
         traits.helper = traits.helper.map(|helper| helper.duplicate()).transpose()?;
