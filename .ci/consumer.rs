@@ -1,14 +1,17 @@
 //! The program that `.ci/packages` builds outside the checkout.
 
-use warpvec::{Context, NVector};
+use warpvec::{Boundary, Context, Grid, NVector};
+use warpvec_ode::{SolveError, Solver};
 
-fn main() -> warpvec::Result<()> {
-    let ctx = Context::new()?;
-    let x = NVector::from_slice(&ctx, &[1.0, 2.0])?;
-    let mut y = NVector::from_slice(&ctx, &[1.0, 0.0])?;
-    y.axpy(2.0, &x)?;
-    assert_eq!(y.to_vec()?, [3.0, 4.0]);
-    assert_eq!((x.dot(&y)?, y.norm()?), (11.0, 5.0));
-    println!("axpy, dot and norm are right");
+fn main() -> Result<(), SolveError> {
+    let grid = Grid::new(&[64, 64], Boundary::NoFlux)?;
+    let mut u0 = NVector::<f64>::zeros(&Context::new()?, grid.len())?;
+    u0.assign(grid.coordinate(1).less(8.0))?;
+    let rates = |_, u: &_, du: &mut warpvec::NVectorRef| Ok(du.assign(grid.laplacian(u))?);
+    for mut solver in [Solver::non_stiff(0.0, &u0, rates)?, Solver::stiff(0.0, &u0, rates)?] {
+        let u = solver.advance_to(10.0)?;
+        assert!((u.sum()? - 512.0).abs() < 1e-3 && u.max()? < 0.95);
+    }
+    println!("the heat has spread, and none is lost");
     Ok(())
 }

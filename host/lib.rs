@@ -48,7 +48,8 @@ pub use real::Real;
 pub use storage::MemoryStats;
 pub use vector::{
     Boundary, DeviceRead, DeviceWrite, Expr, Grid, HostRead, HostWrite, Indices, IntoExpr, Loan,
-    NVector, NVectorArray, NVectorRef, NVectorView, NVectorViewMut, Reduction, Rows, SparseMatrix, arrays,
+    NVector, NVectorArray, NVectorRef, NVectorView, NVectorViewMut, Reduction, Rows, SparseMatrix,
+    arrays,
 };
 pub use {approx, cudarc};
 

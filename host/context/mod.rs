@@ -15,7 +15,9 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use cudarc::driver::CudaStream;
-pub(crate) use door::{Arithmetic, Call, assign, map, reduce, reduce_each, reduce_expression, whereabouts};
+pub(crate) use door::{
+    Arithmetic, Call, assign, map, reduce, reduce_each, reduce_expression, whereabouts,
+};
 use engine::Engine;
 pub use engine::Queueing;
 pub(crate) use expression::Expression;

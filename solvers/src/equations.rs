@@ -61,7 +61,12 @@ impl<T: Real> Equations<'_, T> {
         if is_beyond { self.horizon } else { instant.rounded }
     }
 
-    pub fn evaluate(&mut self, term: Term, time: Instant, y: &NVectorRef<T>) -> Attempt<NVector<T>> {
+    pub fn evaluate(
+        &mut self,
+        term: Term,
+        time: Instant,
+        y: &NVectorRef<T>,
+    ) -> Attempt<NVector<T>> {
         let (t, mut rate) = (self.time_of(time), self.space.zeros()?);
         let rhs = match (term, &mut self.explicit) {
             (Term::Main, _) => &mut self.main,

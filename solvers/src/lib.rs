@@ -61,8 +61,3 @@ pub use warpvec;
 #[doc = include_str!("../../docs/stiff.md")]
 #[doc = include_str!("../../README.md")]
 struct Manual;
-
-pub(crate) fn knob(name: &'static str, default: f64) -> f64 {
-    thread_local! { static K: std::cell::RefCell<Vec<(&'static str, f64)>> = Default::default(); }
-    K.with_borrow_mut(|k| k.iter().find(|e| e.0 == name).map(|e| e.1).unwrap_or_else(|| { let v = std::env::var(name).map_or(default, |v| v.parse().unwrap()); k.push((name, v)); v }))
-}

@@ -90,8 +90,12 @@ pub(crate) fn new_deficit<'v, T: Real>(
 
 impl<T: Real> Signs<T> {
     /// The largest deficit, which a step measures along with its error.
-    pub fn shortfall<'v>(&'v self, start: &'v NVectorRef<T>, end: &'v NVectorRef<T>) -> Measure<'v, T> {
-        self.is_watching().then(|| (Norm::Largest, self.deficit(start, end)))
+    pub fn shortfall<'v>(
+        &'v self,
+        start: &'v NVectorRef<T>,
+        end: &'v NVectorRef<T>,
+    ) -> Measure<'v, T> {
+        Norm::Largest.of(self.is_watching().then(|| self.deficit(start, end))?)
     }
 
     /// 1 for each component that may need a [repair](Self::repair), unless none is watched.
@@ -121,8 +125,14 @@ impl<T: Real> Signs<T> {
     }
 
     pub fn require_kept(&self, space: &Space<T>, y: &NVectorRef<T>) -> Result<()> {
-        let is_kept = self.declared.is_none() || space.norm(Norm::Largest, self.deficit(y, y))? == 0.0;
-        require(is_kept, "a component", format_args!("of a forbidden sign"), "the signs that are set")
+        let is_kept =
+            self.declared.is_none() || space.norm(Norm::Largest, self.deficit(y, y))? == 0.0;
+        require(
+            is_kept,
+            "a component",
+            format_args!("of a forbidden sign"),
+            "the signs that are set",
+        )
     }
 
     /// Sets each component of a forbidden sign to zero.
@@ -143,23 +153,27 @@ impl<T: Real> Signs<T> {
         passage: &Passage<T>,
         shortfall: f64,
     ) -> Attempt<Option<NVector<T>>> {
-        let deficit = self.deficit(passage.start, passage.end).eval()?;
         if self.declared.is_some() {
+            let deficit = self.deficit(passage.start, passage.end).eval()?;
             return self.guard.repair_declared(equations, tolerances, passage, deficit).map(Some);
         }
         self.guard.unasked += shortfall;
         if self.guard.unasked <= NEGLIGIBLE * tolerances.least_absolute {
-            return Ok(Some(deficit));
+            return Ok(Some(new_deficit(passage.start, passage.end).eval()?));
         }
         self.guard.unasked = 0.0;
-        self.guard.ask(equations, tolerances, passage, &deficit)
+        self.guard.ask(equations, tolerances, passage)
     }
 }
 
 impl<T: Real> Passage<'_, T> {
     /// What takes the spent components to zero, if there are any. One that decays too fast for an
     /// explicit method hovers near its tolerance, and holds the steps back for as long as it does.
-    pub fn spent(&self, equations: &mut Equations<T>, tolerances: &Tolerances<T>) -> Attempt<Option<NVector<T>>> {
+    pub fn spent(
+        &self,
+        equations: &mut Equations<T>,
+        tolerances: &Tolerances<T>,
+    ) -> Attempt<Option<NVector<T>>> {
         let (rate, end) = (equations.rate(self.time, self.end)?, self.end);
         let is_small = self.weigh(tolerances, end.expr()).abs().less(T::narrow(REPAIRABLE));
         let is_falling = (&rate * T::narrow(-self.h) / end).greater(T::narrow(SPENT));
@@ -194,7 +208,8 @@ impl Guard {
                 return Err(Setback::Signs.into_error(passage.time.rounded).into());
             }
         }
-        let error = equations.space.norm(tolerances.norm, passage.weigh(tolerances, deficit.expr()))?;
+        let error =
+            equations.space.norm(tolerances.norm, passage.weigh(tolerances, deficit.expr()))?;
         if error > 1.0 { Err(Setback::Signs) } else { Ok(deficit) }
     }
 
@@ -204,18 +219,18 @@ impl Guard {
         equations: &mut Equations<T>,
         tolerances: &Tolerances<T>,
         passage: &Passage<T>,
-        deficit: &NVectorRef<T>,
     ) -> Attempt<Option<NVector<T>>> {
-        let (zero, &Passage { end, time, .. }) = (T::zero(), passage);
-        let falls = falls(equations, time, &(end + deficit).eval()?)?;
+        let (zero, &Passage { start, end, time, .. }) = (T::zero(), passage);
+        let deficit = || new_deficit(start, end);
+        let falls = falls(equations, time, &(end + deficit()).eval()?)?;
         if self.vigilance == Vigilance::Leaps {
-            let rightly = (deficit.expr().greater(zero) * &falls).sum()?;
+            let rightly = (deficit().greater(zero) * &falls).sum()?;
             if equations.space.sum(rightly.widen())? >= MANY_CROSSINGS {
                 self.vigilance = Vigilance::None;
                 return Ok(None);
             }
         }
-        let barred = falls.expr().select(zero, deficit);
+        let barred = falls.expr().select(zero, deficit());
         let depth = T::narrow(OVERSHOOT * tolerances.dilution(&equations.space));
         let is_deep = passage.weigh(tolerances, barred.clone()).greater(depth);
         let addend = is_deep.clone().select(zero, barred).eval()?;
@@ -223,7 +238,7 @@ impl Guard {
         let [size, has_deep] = equations.space.norms([size, Norm::Largest.of(is_deep.clone())])?;
         if has_deep > 0.0 {
             // Neighbours that are set to zero together hide each other's rates, so ask once more.
-            let halfway = equations.rate(time, &(end + deficit * T::narrow(0.5)).eval()?)?;
+            let halfway = equations.rate(time, &(end + deficit() * T::narrow(0.5)).eval()?)?;
             let (at_end, sign) = (equations.rate(time, end)?, equations.direction.sign());
             let linear_bound = (&at_end * T::narrow(SHARPNESS * sign)).minimum(zero);
             let is_smooth = (&halfway * T::narrow(sign)).greater_or_equal(linear_bound);
@@ -232,7 +247,11 @@ impl Guard {
                 return Err(Setback::Inaccurate);
             }
         }
-        if size > REPAIRABLE { Err(Setback::Inaccurate) } else { Ok((size > 0.0).then_some(addend)) }
+        if size > REPAIRABLE {
+            Err(Setback::Inaccurate)
+        } else {
+            Ok((size > 0.0).then_some(addend))
+        }
     }
 }
 

@@ -31,14 +31,22 @@ pub enum Norm {
     Largest,
 }
 
-impl Norm {
-    pub(crate) fn of<T: Real>(self, x: Expr<'_, T>) -> Measure<'_, T> {
-        Some((self, x))
-    }
+/// A way to make one number, of zero or more, from a vector that ranks may share.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Gauge {
+    Norm(Norm),
+    /// How far the least component lies below zero.
+    Depth,
 }
 
-/// A norm that is to be taken, if one is.
-pub(crate) type Measure<'v, T> = Option<(Norm, Expr<'v, T>)>;
+/// A number that is to be measured, if one is.
+pub(crate) type Measure<'v, T> = Option<(Gauge, Expr<'v, T>)>;
+
+impl Norm {
+    pub(crate) fn of<T: Real>(self, x: Expr<'_, T>) -> Measure<'_, T> {
+        Some((Gauge::Norm(self), x))
+    }
+}
 
 /// The relative rounding error of an element.
 pub(crate) const fn epsilon<T: Real>() -> f64 {
@@ -156,28 +164,32 @@ impl<T: Real> Space<T> {
         self.merge(Merge::Sum, &mut values).map(|()| values[0])
     }
 
-    /// Takes each norm, with one wait. One that is absent is zero.
+    /// Takes each measure, with one wait. One that is absent is zero.
     pub fn norms<const N: usize>(&self, measures: [Measure<T>; N]) -> Result<[f64; N]> {
-        let kinds = measures.each_ref().map(|measure| measure.as_ref().map(|(norm, _)| *norm));
-        let requests = measures.into_iter().flatten().map(|(norm, x)| match norm {
-            Norm::MeanSquare => (Reduction::Norm, x),
-            Norm::Largest => (Reduction::MaxNorm, x),
+        const MEAN: Gauge = Gauge::Norm(Norm::MeanSquare);
+        let gauges = measures.each_ref().map(|measure| measure.as_ref().map(|(gauge, _)| *gauge));
+        let requests = measures.into_iter().flatten().map(|(gauge, x)| match gauge {
+            MEAN => (Reduction::Norm, x),
+            Gauge::Norm(Norm::Largest) => (Reduction::MaxNorm, x),
+            Gauge::Depth => (Reduction::Min, x),
         });
         let mut results = [T::zero(); N];
-        arrays::reduce_each(requests, &mut results[..kinds.iter().flatten().count()])?;
+        arrays::reduce_each(requests, &mut results[..gauges.iter().flatten().count()])?;
         let mut results = results.into_iter().map(T::widen);
-        let mut norms = kinds.map(|kind| match kind.zip(kind.and_then(|_| results.next())) {
-            Some((Norm::MeanSquare, norm)) => norm / (self.total_len as f64).sqrt(),
-            Some((Norm::Largest, norm)) => norm,
-            None => 0.0,
-        });
+        let mut norms =
+            gauges.map(|gauge| match gauge.and_then(|gauge| Some((gauge, results.next()?))) {
+                Some((MEAN, norm)) => norm / (self.total_len as f64).sqrt(),
+                Some((Gauge::Depth, least)) => (-least).max(0.0),
+                Some((_, largest)) => largest,
+                None => 0.0,
+            });
         if self.is_shared() {
-            let merges = [(Norm::MeanSquare, Merge::RootOfSquares), (Norm::Largest, Merge::Greatest)];
-            for (kind, how) in merges {
-                let places = || (0..N).filter(|&place| kinds[place] == Some(kind));
-                let mut own = Vec::from_iter(places().map(|place| norms[place]));
+            for (is_mean, how) in [(true, Merge::RootOfSquares), (false, Merge::Greatest)] {
+                let is_own =
+                    |&place: &usize| gauges[place].is_some_and(|gauge| (gauge == MEAN) == is_mean);
+                let mut own = Vec::from_iter((0..N).filter(is_own).map(|place| norms[place]));
                 self.merge(how, &mut own)?;
-                places().zip(own).for_each(|(place, merged)| norms[place] = merged);
+                (0..N).filter(is_own).zip(own).for_each(|(place, merged)| norms[place] = merged);
             }
         }
         Ok(norms)

@@ -1,7 +1,5 @@
 //! Time that loses no digits to a distant origin.
 
-
-
 /// Which way a solver moves.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Direction {

@@ -22,7 +22,8 @@ pub(crate) struct Tolerances<T: Real> {
 
 impl<T: Real> Default for Tolerances<T> {
     fn default() -> Self {
-        let (relative, least_absolute) = if epsilon::<T>() > 1e-9 { (1e-4, 1e-6) } else { (1e-6, 1e-9) };
+        let (relative, least_absolute) =
+            if epsilon::<T>() > 1e-9 { (1e-4, 1e-6) } else { (1e-6, 1e-9) };
         let absolute = Absolute::Scalar(T::narrow(least_absolute));
         Self { relative, absolute, least_absolute, norm: Norm::default() }
     }

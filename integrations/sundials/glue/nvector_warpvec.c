@@ -157,8 +157,8 @@ const struct _generic_N_Vector_Ops* N_VGetOps_Warpvec(N_Vector v) {
   return v != NULL && v->ops->nvgetvectorid == warpvec_vector_id ? &table : NULL;
 }
 
-/* Makes an N_Vector that owns `content`, or frees it and returns NULL. The Rust solvers call this too. */
-N_Vector warpvec_attach(void* content, SUNContext ctx) {
+/* Makes an N_Vector that owns `content`, or frees it and returns NULL. */
+static N_Vector attach(void* content, SUNContext ctx) {
   N_Vector v = with_content(content, ctx);
   if (v == NULL) return NULL;
   *v->ops = table;
@@ -195,8 +195,8 @@ static int number_types_match(void) {
   return pivots[0] == 0 && pivots[1] == -1;
 }
 
-/* Why the loaded SUNDIALS cannot be used, or NULL. The Rust solvers call this too. */
-const char* warpvec_other_sundials(void) {
+/* Why the loaded SUNDIALS cannot be used, or NULL. */
+static const char* other_sundials(void) {
   static _Thread_local char reason[200];
   int major = 0, minor = 0, patch = 0;
   char label[64];
@@ -265,9 +265,9 @@ static Program describe_program(void) {
 
 static N_Vector construct(const char* call, Origin origin, sunindextype n, void* source, SUNContext ctx) {
   const Program program = describe_program();
-  const char* refusal = ctx == NULL ? "the SUNContext is NULL" : warpvec_other_sundials();
+  const char* refusal = ctx == NULL ? "the SUNContext is NULL" : other_sundials();
   if (refusal != NULL && warpvec_refuse(call, refusal)) return NULL;
-  return warpvec_attach(warpvec_new_content(call, origin, n, source, &program), ctx);
+  return attach(warpvec_new_content(call, origin, n, source, &program), ctx);
 }
 
 #define ALLOCATING(name, origin) \

@@ -94,7 +94,8 @@ pub fn solve<S: System>(
             outcome.iterations += 1;
         }
         cycle.add_to_solution(system)?;
-        (outcome.residual, outcome.stretch) = (cycle.fit.residual_norm(), outcome.stretch.max(cycle.stretch));
+        (outcome.residual, outcome.stretch) =
+            (cycle.fit.residual_norm(), outcome.stretch.max(cycle.stretch));
         if outcome.residual <= limits.target || outcome.residual > STAGNATION * before {
             break;
         }

@@ -89,6 +89,8 @@ struct OneStep {
     /// The length and the error of the last step that counted.
     last: Option<(f64, f64)>,
     last_rejected: f64,
+    /// The factor by which the length of an even error changed in the last step.
+    trend: Option<f64>,
 }
 
 impl OneStep {
@@ -103,12 +105,16 @@ impl OneStep {
             None => (Self::SAFETY * error.powf(-power)).min(MAX_FIRST_GROWTH),
             Some((last_h, last_error)) => {
                 // The last error has a small say, which keeps the length steady where stability sets it.
-                let steady = Self::SAFETY * error.powf(-0.85 * power) * last_error.max(1e-4).powf(0.2 * power);
-                // Elsewhere, a solution that is getting harder goes on doing so.
+                let steady = Self::SAFETY
+                    * error.powf(-0.85 * power)
+                    * last_error.max(1e-4).powf(0.2 * power);
+                // Elsewhere, a solution that has got harder twice running goes on doing so.
                 let trend = h / last_h * (last_error.max(1e-2) / error).powf(power);
+                let trend = trend.max(self.trend.replace(trend).unwrap_or(1.0));
                 let foreseen = Self::FORESIGHT_SAFETY * error.powf(-power) * trend;
                 let is_at_limit = (0.75..1.25).contains(&(h / self.last_rejected));
-                if is_at_limit { steady } else { steady.min(foreseen) }.clamp(MAX_SHRINKING, Self::MAX_GROWTH)
+                if is_at_limit || trend >= 1.0 { steady } else { steady.min(foreseen) }
+                    .clamp(MAX_SHRINKING, Self::MAX_GROWTH)
             }
         };
         // A step that an output cut short says little about the next.
@@ -145,22 +151,34 @@ impl Multistep {
     const MAX_SLIVERS: u32 = 4;
 
     fn is_sliver(self, h: f64, planned: f64) -> bool {
-        self.slivers < Self::MAX_SLIVERS && self.last.is_some_and(|last| h < Self::SLIVER * last.min(planned))
+        self.slivers < Self::MAX_SLIVERS
+            && self.last.is_some_and(|last| h < Self::SLIVER * last.min(planned))
     }
 
     /// Takes the order that promises the longest step. Returns the factor on `h`, unless the `planned`
     /// length should stand.
-    fn growth(&mut self, (h, planned): (f64, f64), order: &mut usize, errors: Errors) -> Option<f64> {
+    fn growth(
+        &mut self,
+        (h, planned): (f64, f64),
+        order: &mut usize,
+        errors: Errors,
+    ) -> Option<f64> {
         if self.is_sliver(h, planned) {
             self.slivers += 1;
             return None;
         }
-        let gain = |order: usize, error: f64| (order, (Self::AIM / error).powf(1.0 / (order + 1) as f64));
+        let gain =
+            |order: usize, error: f64| (order, (Self::AIM / error).powf(1.0 / (order + 1) as f64));
         let lower = errors.lower.map(|error| gain(*order - 1, error));
         let higher = errors.higher.map(|error| gain(*order + 1, Self::RISE_HANDICAP * error));
         let others = lower.into_iter().chain(higher).filter(|_| self.steps_at_order >= *order);
-        let (best, gain) = others.fold(gain(*order, errors.even), |best, other| if other.1 > best.1 { other } else { best });
-        (self.slivers, self.steps_at_order, self.steps_at_length) = (0, self.steps_at_order + 1, self.steps_at_length + 1);
+        let (best, gain) =
+            others.fold(
+                gain(*order, errors.even),
+                |best, other| if other.1 > best.1 { other } else { best },
+            );
+        (self.slivers, self.steps_at_order, self.steps_at_length) =
+            (0, self.steps_at_order + 1, self.steps_at_length + 1);
         self.change_order(order, best);
 
         let most = self.last.replace(h).map_or(MAX_FIRST_GROWTH, |_| Self::MAX_GROWTH[best - 1]);
@@ -202,7 +220,8 @@ mod tests {
         while t < 1.0 {
             let (h, order) = (controller.length, controller.order);
             let error = |order: usize| (h / scale(t + h, order)).powi(order as i32 + 1);
-            let (lower, higher) = ((order > 1).then(|| error(order - 1)), (order < 5).then(|| error(order + 1)));
+            let (lower, higher) =
+                ((order > 1).then(|| error(order - 1)), (order < 5).then(|| error(order + 1)));
             let errors = Errors { lower, higher, ..Errors::of_one_order(error(order)) };
             if errors.own <= 1.0 {
                 controller.accept(h, errors);
@@ -217,7 +236,8 @@ mod tests {
 
     #[test]
     fn a_solution_that_gets_ever_harder_costs_few_rejections() {
-        let (steps, rejections) = run(&mut Controller::one_step(4, 0.1), |t, _| 0.2 * (1.0 - t).abs() + 1e-6);
+        let (steps, rejections) =
+            run(&mut Controller::one_step(4, 0.1), |t, _| 0.2 * (1.0 - t).abs() + 1e-6);
         assert!(steps < 100 && rejections <= 2, "{steps} and {rejections}");
     }
 
@@ -225,8 +245,12 @@ mod tests {
     fn the_order_that_allows_the_longest_steps_is_found_and_kept() {
         for best in 1..=5 {
             let mut controller = Controller::multistep(1e-6);
-            let (steps, rejections) = run(&mut controller, |_, order| 0.01 / (1 + order.abs_diff(best)) as f64);
-            assert!(controller.order == best && steps < 230 && rejections == 0, "{steps}: {controller:?}");
+            let (steps, rejections) =
+                run(&mut controller, |_, order| 0.01 / (1 + order.abs_diff(best)) as f64);
+            assert!(
+                controller.order == best && steps < 230 && rejections == 0,
+                "{steps}: {controller:?}"
+            );
         }
     }
 

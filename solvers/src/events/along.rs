@@ -9,7 +9,8 @@ use crate::problem::Problem;
 use crate::space::{Norm, scatter};
 use crate::time::Instant;
 
-pub(crate) type Observer<'a, T, R> = Box<dyn FnMut(f64, &NVectorRef<T>) -> Result<R, Interrupt> + 'a>;
+pub(crate) type Observer<'a, T, R> =
+    Box<dyn FnMut(f64, &NVectorRef<T>) -> Result<R, Interrupt> + 'a>;
 
 /// A step that has passed its error test.
 pub(crate) struct Step<'s, T: Real> {
@@ -36,7 +37,8 @@ impl<T: Real> Along<'_, '_, '_, T> {
 
     fn rate_at_start(&mut self) -> Result<NVector<T>> {
         let (time, y) = self.step.start;
-        insist(|| self.problem.equations.rate(time, y)).map_err(|setback| setback.into_error(time.rounded))
+        insist(|| self.problem.equations.rate(time, y))
+            .map_err(|setback| setback.into_error(time.rounded))
     }
 }
 
@@ -73,7 +75,8 @@ impl<T: Real> Function for Along<'_, '_, '_, T> {
         let Some(landing) = self.landing else { return Ok(false) };
         let (change, rate) = (self.step.start.1 - landing, self.rate_at_start()?);
         let is_still = rate.expr().equal(T::zero());
-        let is_still = self.problem.equations.masses.iter().fold(is_still, |is, masses| is * &*masses.present);
+        let is_still =
+            self.problem.equations.masses.iter().fold(is_still, |is, masses| is * &*masses.present);
         let measures = [change.clone(), change * is_still].map(|x| Norm::Largest.of(x));
         let [changed, switched] = self.problem.equations.space.norms(measures)?;
         Ok(changed > 0.0 && switched == 0.0)

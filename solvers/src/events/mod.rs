@@ -85,7 +85,8 @@ impl<T: Real> Lookout<T> {
             }
             step.start.0 = cut.time;
         }
-        let (start, end, components) = (step.start.0, step.end.0, problem.equations.space.total_len);
+        let (start, end, components) =
+            (step.start.0, step.end.0, problem.equations.space.total_len);
         let stretch = Stretch { start, end, epsilon: epsilon::<T>(), components };
         let count = events.len();
         let mut search = |number: usize, limit: Instant| -> Result<(Watch, Found)> {
@@ -117,7 +118,9 @@ impl<T: Real> Lookout<T> {
         let mut next = Self::default();
         for (number, (mut watch, found)) in searches.into_iter().enumerate() {
             match found.halt {
-                Some((Halt::PileUp, _)) => return Err(SolveError::EventsPileUp { event: number, time: start.rounded }),
+                Some((Halt::PileUp, _)) => {
+                    return Err(SolveError::EventsPileUp { event: number, time: start.rounded });
+                }
                 Some((Halt::Undefined, time)) => return Err(undefined(number, time)),
                 _ if first.is_some() => watch.interrupt(found.halt.is_some()),
                 _ => {}
@@ -125,8 +128,12 @@ impl<T: Real> Lookout<T> {
             next.watches.push(watch);
             next.due.extend(found.crossings.into_iter().map(|time| (number, time)));
         }
-        let order = |&(number, time): &(usize, Instant)| (events[number].response.rank(), time.since(start) * sign);
-        next.due.make_contiguous().sort_by(|a, b| order(a).partial_cmp(&order(b)).expect("times are finite"));
+        let order = |&(number, time): &(usize, Instant)| {
+            (events[number].response.rank(), time.since(start) * sign)
+        };
+        next.due
+            .make_contiguous()
+            .sort_by(|a, b| order(a).partial_cmp(&order(b)).expect("times are finite"));
         if let Some((.., time)) = first {
             let state = match time == end {
                 true => step.end.1.try_clone()?,

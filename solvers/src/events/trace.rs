@@ -94,10 +94,12 @@ impl Trace {
         let (latest, degree) = (self.latest(), self.samples.len());
         let curve = Curve::through(&self.samples, sample);
         let floor = self.noise + 4.0 * self.rounding();
-        let size = self.samples.iter().fold(sample.value.abs(), |size, own| size.max(own.value.abs()));
+        let size =
+            self.samples.iter().fold(sample.value.abs(), |size, own| size.max(own.value.abs()));
         let (side, nearest) = (latest.value.signum(), curve.nearest_turn(latest.value.signum()));
         let values = [latest.value, sample.value, nearest.map_or(latest.value, |(_, value)| value)];
-        let clearance = values.into_iter().fold(f64::INFINITY, |least, value| least.min(value * side));
+        let clearance =
+            values.into_iter().fold(f64::INFINITY, |least, value| least.min(value * side));
         let allowed = CLEARANCE_SHARE * clearance.max(0.0) + SIZE_SHARE * size + floor;
         let gain = 0.8 * (allowed / curve.miss).powf(1.0 / degree as f64);
 
@@ -119,7 +121,8 @@ impl Trace {
         let most = if sample.value == latest.value { FLAT_GROWTH } else { MAX_GROWTH };
         let spacing = width * gain.min(most).max(1.0);
         // A sample that the end of a step brought forward need not hold back the next.
-        self.spacing = if gain >= most || gain.is_nan() { spacing.max(self.spacing) } else { spacing };
+        self.spacing =
+            if gain >= most || gain.is_nan() { spacing.max(self.spacing) } else { spacing };
         // Noise is remembered for as long as the misses are of its size.
         self.noise = (FADING * self.noise).max(self.noise.min(NOISE_MARGIN * curve.miss));
         self.since_break = self.since_break.saturating_add(1);
@@ -166,9 +169,15 @@ impl Curve {
             let at = sample.time.since(origin) / new.time.since(origin);
             let miss = sample.value - value_at(curve.coefficients, at);
             let factor = miss / value_at(basis, at);
-            curve.coefficients.iter_mut().zip(basis).for_each(|(own, basis)| *own += factor * basis);
+            curve
+                .coefficients
+                .iter_mut()
+                .zip(basis)
+                .for_each(|(own, basis)| *own += factor * basis);
             curve.miss = miss.abs();
-            basis = std::array::from_fn(|power| if power > 0 { basis[power - 1] } else { 0.0 } - at * basis[power]);
+            basis = std::array::from_fn(
+                |power| if power > 0 { basis[power - 1] } else { 0.0 } - at * basis[power],
+            );
         }
         curve
     }
@@ -200,7 +209,8 @@ mod tests {
         while trace.latest().time != end {
             let (before, next) = (trace.latest().value, sample(trace.next_time(end, least)));
             calls += 1;
-            changes += usize::from(trace.offer(next, least) && (next.value > 0.0) != (before > 0.0));
+            changes +=
+                usize::from(trace.offer(next, least) && (next.value > 0.0) != (before > 0.0));
         }
         (calls, changes)
     }

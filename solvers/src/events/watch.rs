@@ -170,15 +170,20 @@ impl Watch {
             let sample = if stretch.signed(1.0) * limit.since(before.time) > 0.0 {
                 let time = trace.next_time(limit, least);
                 let Some(value) = function.at(time)? else {
-                    found.halt = (!trace.draw_back(time, 0.25, least)).then_some((Halt::Undefined, time));
+                    found.halt =
+                        (!trace.draw_back(time, 0.25, least)).then_some((Halt::Undefined, time));
                     continue;
                 };
                 Some(Sample { time, value }).filter(|&sample| trace.offer(sample, least))
             } else {
                 // A crossing that is a rounding beyond the end belongs to it.
                 let ahead = stretch.signed(stretch.rounding());
-                let is_awaited = matches!(self.side, Side::Clear(side) if crossing.counts_from(side));
-                if !(std::mem::take(&mut may_look_ahead) && is_awaited && trace.is_about_to_cross(ahead)) {
+                let is_awaited =
+                    matches!(self.side, Side::Clear(side) if crossing.counts_from(side));
+                if !(std::mem::take(&mut may_look_ahead)
+                    && is_awaited
+                    && trace.is_about_to_cross(ahead))
+                {
                     break;
                 }
                 let time = before.time.plus(ahead);
@@ -207,16 +212,25 @@ impl Watch {
     }
 
     /// Begins a trace at the start of a step.
-    fn resume(&mut self, first: Sample, crossing: Crossing, stretch: Stretch, function: &mut impl Function) -> Result<()> {
+    fn resume(
+        &mut self,
+        first: Sample,
+        crossing: Crossing,
+        stretch: Stretch,
+        function: &mut impl Function,
+    ) -> Result<()> {
         let earlier_spacing = self.trace.as_ref().map(Trace::spacing);
         let halted_from = self.halted_from.take();
         if let Some(from) = halted_from {
             let spacing = stretch.signed(earlier_spacing.unwrap_or(stretch.length()));
-            (self.sent_back, self.excursion) = (self.heading(first.value, from, spacing, function)?, 0.0);
+            (self.sent_back, self.excursion) =
+                (self.heading(first.value, from, spacing, function)?, 0.0);
         }
         self.side = match self.side {
             // A change that puts the function back, however little, has ended that crossing.
-            Side::Landed(mut landing) if (-landing.band..=0.0).contains(&(first.value * landing.from)) => {
+            Side::Landed(mut landing)
+                if (-landing.band..=0.0).contains(&(first.value * landing.from)) =>
+            {
                 if halted_from.is_some() && crossing == Crossing::Either {
                     landing.is_bounce = function.has_bounced()?;
                 }
@@ -231,7 +245,10 @@ impl Watch {
         };
         match &mut self.trace {
             Some(trace) => trace.restart(first, spacing),
-            none => (*none, self.origin) = (Some(Trace::new(first, spacing, stretch.epsilon)), Some(first.time)),
+            none => {
+                (*none, self.origin) =
+                    (Some(Trace::new(first, spacing, stretch.epsilon)), Some(first.time))
+            }
         }
         (self.peak, self.is_interrupted) = (self.peak.max(first.value.abs()), false);
         Ok(())
@@ -240,7 +257,13 @@ impl Watch {
     /// The new value of `sent_back`, after an event has left the function at `value`. The samples
     /// cannot show a bounce that is smaller than the tolerances, but the state's rate can. If rounding
     /// hides it there too, the last answer stands.
-    fn heading(&self, value: f64, from: f64, spacing: f64, function: &mut impl Function) -> Result<Option<f64>> {
+    fn heading(
+        &self,
+        value: f64,
+        from: f64,
+        spacing: f64,
+        function: &mut impl Function,
+    ) -> Result<Option<f64>> {
         let band = if let Side::Landed(landing) = self.side { landing.band } else { 0.0 };
         let unresolved = band.max(UNRESOLVED * function.tolerance_at_start(value)?);
         if value.abs() > unresolved {
@@ -268,7 +291,9 @@ impl Watch {
         self.excursion = self.excursion.max(before.value.abs());
         let (from, needs_locating) = match self.side {
             Side::Landed(Landing { band, .. }) if after.value.abs() <= band => return Ok(()),
-            Side::Landed(Landing { from, is_bounce, .. }) if after.value * from > 0.0 => ((!is_bounce).then_some(-from), false),
+            Side::Landed(Landing { from, is_bounce, .. }) if after.value * from > 0.0 => {
+                ((!is_bounce).then_some(-from), false)
+            }
             Side::Landed(_) if self.sent_back.is_some() => {
                 found.halt = Some((Halt::PileUp, after.time));
                 return Ok(());
@@ -285,15 +310,21 @@ impl Watch {
             true => locate(before, after, stretch.precision(), |time| function.at(time))?,
             false => after,
         };
-        let is_within = |time: Option<Instant>, reach| time.is_some_and(|time| root.time.since(time).abs() <= reach);
+        let is_within = |time: Option<Instant>, reach| {
+            time.is_some_and(|time| root.time.since(time).abs() <= reach)
+        };
         // The function was on zero at the start, but for rounding.
-        if is_within(self.origin, stretch.rounding().min(64.0 * f64::EPSILON * root.time.rounded.abs())) {
+        if is_within(
+            self.origin,
+            stretch.rounding().min(64.0 * f64::EPSILON * root.time.rounded.abs()),
+        ) {
             return Ok(());
         }
         found.crossings.push(root.time);
         if halts {
             self.longest_step = self.longest_step.max(stretch.length());
-            let is_instant = is_within(self.last_halt, stretch.epsilon.powf(0.4) * self.longest_step);
+            let is_instant =
+                is_within(self.last_halt, stretch.epsilon.powf(0.4) * self.longest_step);
             self.instant_crossings = if is_instant { self.instant_crossings + 1 } else { 0 };
             let is_pile = self.sent_back.is_some_and(|unresolved| self.excursion <= unresolved)
                 || self.instant_crossings > MAX_INSTANT_CROSSINGS + stretch.components;

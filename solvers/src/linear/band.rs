@@ -71,7 +71,8 @@ impl Band {
     fn eliminate(&mut self, step: usize) -> usize {
         let (corner, height) = (self.place(step, step), self.rows_of(step).end - step);
         let (own, later) = self.entries[corner..].split_at_mut(height);
-        let larger = |best: usize, row: usize| if own[row].abs() > own[best].abs() { row } else { best };
+        let larger =
+            |best: usize, row: usize| if own[row].abs() > own[best].abs() { row } else { best };
         let pivot = (1..height).fold(0, larger);
         own.swap(0, pivot);
         let inverse = if own[0] == 0.0 { 1.0 } else { own[0].recip() };
@@ -138,7 +139,9 @@ mod tests {
     #[test]
     fn random_bands_with_no_diagonal_to_rely_on_are_solved() -> Result<()> {
         let mut random = fastrand::Rng::with_seed(1);
-        for (len, widths) in [(1, [0, 0]), (7, [0, 2]), (7, [2, 0]), (9, [8, 8]), (40, [3, 2]), (20, [1, 1])] {
+        for (len, widths) in
+            [(1, [0, 0]), (7, [0, 2]), (7, [2, 0]), (9, [8, 8]), (40, [3, 2]), (20, [1, 1])]
+        {
             let (mut band, mut b) = (Band::zeros(len, widths)?, vec![0.0; len]);
             let exact = Vec::from_iter((0..len).map(|_| random.f64()));
             for (column, value) in exact.iter().enumerate() {

@@ -46,7 +46,8 @@ impl Size {
         let cost = 8 + (lower + upper) / 4 + lower * (lower + upper) / 100;
         let cost = if self.is_short() && lower + upper <= NARROW { 0 } else { cost };
         let handicap = if self.is_on_gpu { (self.longest / 2000).clamp(1, 20) } else { 1 };
-        (self.longest.saturating_mul(Band::cost(lower, upper)) <= MAX_BAND).then_some(cost * handicap)
+        (self.longest.saturating_mul(Band::cost(lower, upper)) <= MAX_BAND)
+            .then_some(cost * handicap)
     }
 }
 
@@ -70,7 +71,13 @@ pub(super) struct Search {
 
 impl Search {
     /// Whether an iteration of a solve is so late that a structure may do better.
-    pub fn is_struggling(&self, size: Size, help: Help, iteration: usize, has_identity: bool) -> bool {
+    pub fn is_struggling(
+        &self,
+        size: Size,
+        help: Help,
+        iteration: usize,
+        has_identity: bool,
+    ) -> bool {
         iteration
             >= match help {
                 Help::User => STRUGGLE_WITH_HELP,
@@ -109,9 +116,11 @@ impl Search {
         let Findings { blocks, cell_colours, is_even, band } = self.findings?;
         let present_band = present.map(|(structure, _)| structure).filter(|it| it.is_band());
         // Blocks that do not couple are the whole matrix, unless solves with them are long.
-        let blocks_may_do = cell_colours == 1 && (present.is_none() || iterations < STRUGGLE_WITH_HELP);
+        let blocks_may_do =
+            cell_colours == 1 && (present.is_none() || iterations < STRUGGLE_WITH_HELP);
         if !blocks_may_do && self.band_pays(size, iterations) {
-            return (!present_band.is_some_and(|present| present.contains(band))).then_some((band, 1));
+            return (!present_band.is_some_and(|present| present.contains(band)))
+                .then_some((band, 1));
         }
         let species = blocks.species();
         let is_new = present_band.is_none() && present != Some((blocks, species * cell_colours));
@@ -132,7 +141,8 @@ mod tests {
     }
 
     fn after_look(blocks: Structure, cell_colours: usize, width: usize) -> Search {
-        let (mut search, band) = (Search::default(), Structure::Banded { lower: width, upper: width });
+        let (mut search, band) =
+            (Search::default(), Structure::Banded { lower: width, upper: width });
         assert!(search.wants_look());
         search.note_look(Findings { blocks, cell_colours, is_even: true, band });
         assert!(!search.wants_look());

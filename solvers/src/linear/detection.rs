@@ -45,7 +45,10 @@ pub(super) struct Findings {
 ///
 /// Each call of the right-hand side needs every rank, so the first that has a longest part looks,
 /// while the others keep it company.
-pub(super) fn detect<T: Real>(jacobian: &mut Jacobian<T>, blocks: Option<Structure>) -> Attempt<Findings> {
+pub(super) fn detect<T: Real>(
+    jacobian: &mut Jacobian<T>,
+    blocks: Option<Structure>,
+) -> Attempt<Findings> {
     let space = &jacobian.equations.space;
     let is_longest = space.len == longest_part(space)?;
     let mut first = [if is_longest { -(space.rank() as f64) } else { f64::NEG_INFINITY }];
@@ -186,7 +189,12 @@ impl<T: Real> Sample<'_, '_, '_, T> {
             if rows.len() > MAX_ROWS {
                 // A mean or a sum couples everything, but weakly.
                 rows.clear();
-                list_above(LEAST_SHARE * change.max_norm()?.widen(), &change, 0..change.len(), &mut rows)?;
+                list_above(
+                    LEAST_SHARE * change.max_norm()?.widen(),
+                    &change,
+                    0..change.len(),
+                    &mut rows,
+                )?;
             }
             if rows.contains(&column) {
                 let own = |x: &NVectorRef<T>| x.slice(column..=column)?.max_norm().map(T::widen);
@@ -259,7 +267,12 @@ impl<T: Real> Sample<'_, '_, '_, T> {
 }
 
 /// Adds the indices in `range` where `x` exceeds `least` in size, until there are too many.
-fn list_above<T: Real>(least: f64, x: &NVectorRef<T>, range: Range<usize>, rows: &mut Vec<usize>) -> Result<()> {
+fn list_above<T: Real>(
+    least: f64,
+    x: &NVectorRef<T>,
+    range: Range<usize>,
+    rows: &mut Vec<usize>,
+) -> Result<()> {
     let part = x.slice(range.clone())?;
     if rows.len() > MAX_ROWS {
         return Ok(());

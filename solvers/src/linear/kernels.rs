@@ -38,7 +38,12 @@ impl Kernels {
     }
 
     /// `x`, with zeros in place of the other colours.
-    pub fn select<T: Real>(&self, space: &Space<T>, colouring: Colouring, x: &NVectorRef<T>) -> Result<NVector<T>> {
+    pub fn select<T: Real>(
+        &self,
+        space: &Space<T>,
+        colouring: Colouring,
+        x: &NVectorRef<T>,
+    ) -> Result<NVector<T>> {
         let mut selection = space.zeros()?;
         self.run(Kernel::Select, colouring, &mut selection, &[x])?;
         Ok(selection)

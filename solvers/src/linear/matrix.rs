@@ -73,13 +73,17 @@ impl<T: Real> Matrix<T> {
         let increments = jacobian.column_increments()?;
         for colour in 0..self.colours {
             let colouring = Colouring { colours: self.colours, colour };
-            let selection = self.kernels.select(&jacobian.equations.space, colouring, &increments)?;
+            let selection =
+                self.kernels.select(&jacobian.equations.space, colouring, &increments)?;
             let product = jacobian.along(&selection)?;
             match &mut entries {
                 Entries::Band(band) => keep_columns(band, layout, colouring, &selection, &product),
-                Entries::Blocks(blocks) => {
-                    self.kernels.run(Kernel::KeepColumns, colouring, blocks, &[&product, &selection])
-                }
+                Entries::Blocks(blocks) => self.kernels.run(
+                    Kernel::KeepColumns,
+                    colouring,
+                    blocks,
+                    &[&product, &selection],
+                ),
             }?;
         }
         self.entries = Some(entries.into());
@@ -88,7 +92,8 @@ impl<T: Real> Matrix<T> {
 
     pub fn factor(&mut self, space: &Space<T>, rows: &Rows<T>) -> Result<()> {
         self.factors = None;
-        let (mut diagonal, mut factors, layout) = (space.zeros()?, space.zeros()?, self.kernels.layout);
+        let (mut diagonal, mut factors, layout) =
+            (space.zeros()?, space.zeros()?, self.kernels.layout);
         diagonal.assign(rows.diagonal())?;
         factors.assign(rows.factors())?;
         let factors = match self.entries.as_deref().expect("the entries come first") {
@@ -114,7 +119,9 @@ impl<T: Real> Matrix<T> {
                 let mut work = by_cell(layout, b)?;
                 band.solve_in_place(&mut work);
                 let (mut output, mut values) = (x.host_overwrite()?, work.into_iter());
-                for_each_index(layout, |index| output[index] = T::narrow(values.next().unwrap_or(0.0)));
+                for_each_index(layout, |index| {
+                    output[index] = T::narrow(values.next().unwrap_or(0.0))
+                });
             }
             Factors::Blocks(blocks) => {
                 self.kernels.run(Kernel::Solve, Colouring::default(), &mut x, &[blocks, b])?
@@ -127,7 +134,8 @@ impl<T: Real> Matrix<T> {
 /// Visits a state's indices with each cell contiguous.
 fn for_each_index(layout: Layout, mut visit: impl FnMut(usize)) {
     if layout.is_by_species {
-        let cell = |cell| (0..layout.species).for_each(|species| visit(layout.index(cell, species)));
+        let cell =
+            |cell| (0..layout.species).for_each(|species| visit(layout.index(cell, species)));
         (0..layout.cells).for_each(cell);
     } else {
         (0..layout.len()).for_each(visit);

@@ -118,7 +118,8 @@ impl<'a, T: Real> LinearSolver<'a, T> {
     ) -> Attempt<NVector<T>> {
         let due = self.preconditioner.due(point.rows, iteration, true);
         if due != Due::Nothing {
-            let point = if due == Due::Everything { point.measured(&equations.space, b)? } else { point };
+            let point =
+                if due == Due::Everything { point.measured(&equations.space, b)? } else { point };
             let (mut jacobian, preconditioner) = self.split(equations, point);
             preconditioner.set_up(&mut jacobian, due, iteration)?;
         }
@@ -159,7 +160,12 @@ impl<'a, T: Real> LinearSolver<'a, T> {
         Target { residual: target, iterations, is_checked }: Target,
     ) -> Attempt<Solution<T>> {
         if point.residual == 0.0 {
-            return Ok(Solution { x: equations.space.zeros()?, residual: 0.0, is_rough: false, stretch: 0.0 });
+            return Ok(Solution {
+                x: equations.space.zeros()?,
+                residual: 0.0,
+                is_rough: false,
+                stretch: 0.0,
+            });
         }
         let limits = Limits { target, basis: self.basis, iterations };
         let is_rough = is_checked && self.is_plain();
@@ -175,7 +181,12 @@ impl<'a, T: Real> LinearSolver<'a, T> {
             match solution.take() {
                 Some(x) if outcome.residual <= target => {
                     preconditioner.note_success(point.rows, outcome.iterations);
-                    return Ok(Solution { x, residual: outcome.residual, is_rough, stretch: outcome.stretch });
+                    return Ok(Solution {
+                        x,
+                        residual: outcome.residual,
+                        is_rough,
+                        stretch: outcome.stretch,
+                    });
                 }
                 _ => jacobian.equations.statistics.linear_failures += 1,
             }
@@ -196,6 +207,9 @@ impl<'a, T: Real> LinearSolver<'a, T> {
         point: Point<'s, T>,
     ) -> (Jacobian<'s, 'a, T>, &'s mut Preconditioner<'a, T>) {
         let (exact, differences) = (self.exact.as_mut(), &mut self.differences);
-        (Jacobian { equations, exact, differences, point, is_rough: false }, &mut self.preconditioner)
+        (
+            Jacobian { equations, exact, differences, point, is_rough: false },
+            &mut self.preconditioner,
+        )
     }
 }

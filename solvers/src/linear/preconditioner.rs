@@ -53,7 +53,13 @@ impl<'a, T: Real> Preconditioner<'a, T> {
             is_shared: space.is_shared(),
             is_on_gpu: space.greatest(space.context.is_gpu().into())? > 0.0,
         };
-        Ok(Self { user: None, declared: None, size, user_is_set_up: false, learnt: Learnt::default() })
+        Ok(Self {
+            user: None,
+            declared: None,
+            size,
+            user_is_set_up: false,
+            learnt: Learnt::default(),
+        })
     }
 
     pub fn declare(&mut self, structure: Structure) {
@@ -117,7 +123,12 @@ impl<'a, T: Real> Preconditioner<'a, T> {
         self.learnt.upkeep.due(iteration, rows.gamma(), cost, is_direct)
     }
 
-    pub fn set_up(&mut self, jacobian: &mut Jacobian<T>, due: Due, iteration: usize) -> Attempt<()> {
+    pub fn set_up(
+        &mut self,
+        jacobian: &mut Jacobian<T>,
+        due: Due,
+        iteration: usize,
+    ) -> Attempt<()> {
         let rows = jacobian.point.rows;
         self.form_first(jacobian)?;
         self.learnt.upkeep.expire();
@@ -261,7 +272,8 @@ impl<'a, T: Real> Preconditioner<'a, T> {
     }
 
     fn form_first(&mut self, jacobian: &mut Jacobian<T>) -> Attempt<()> {
-        if let Some(first) = self.first_structure().filter(|_| !self.is_active(jacobian.point.rows)) {
+        if let Some(first) = self.first_structure().filter(|_| !self.is_active(jacobian.point.rows))
+        {
             let cell_colours = if first.is_band() { 1 } else { self.look(jacobian)?.cell_colours };
             self.form(&jacobian.equations.space, first, cell_colours)?;
         }
@@ -285,12 +297,16 @@ impl<'a, T: Real> Preconditioner<'a, T> {
     fn form(&mut self, space: &Space<T>, structure: Structure, cell_colours: usize) -> Result<()> {
         self.learnt.matrix = Some(Matrix::new(space, structure, cell_colours)?);
         self.learnt.upkeep = Upkeep::default();
-        self.learnt.trust = if self.is_whole(structure) { Trust::GRANTED } else { Trust::default() };
+        self.learnt.trust =
+            if self.is_whole(structure) { Trust::GRANTED } else { Trust::default() };
         Ok(())
     }
 }
 
-fn newton_system<'p, T: Real>(equations: &Equations<T>, point: Point<'p, T>) -> NewtonSystem<'p, T> {
+fn newton_system<'p, T: Real>(
+    equations: &Equations<T>,
+    point: Point<'p, T>,
+) -> NewtonSystem<'p, T> {
     let gamma = match point.rows {
         // So long beside the time in which the state changes that the identity is lost in rounding.
         Rows::Steady => (point.size + 1.0) / point.residual / epsilon::<T>().powf(1.5),

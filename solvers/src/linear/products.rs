@@ -15,7 +15,8 @@ use crate::time::Instant;
 
 /// The user's `J v`.
 pub(crate) type Exact<'a, T> = Box<
-    dyn FnMut(f64, &NVectorRef<T>, &NVectorRef<T>, &mut NVectorRef<T>) -> Result<(), Interrupt> + 'a,
+    dyn FnMut(f64, &NVectorRef<T>, &NVectorRef<T>, &mut NVectorRef<T>) -> Result<(), Interrupt>
+        + 'a,
 >;
 
 /// Where Newton's matrix is taken, and its rows.
@@ -37,11 +38,15 @@ impl<T: Real> Point<'_, T> {
     pub fn measured(self, space: &Space<T>, residual: &NVectorRef<T>) -> Attempt<Self> {
         let measures = [residual, self.y].map(|x| Norm::MeanSquare.of(x * self.weights));
         let [residual, size] = space.norms(measures)?;
-        (residual + size).is_finite().then_some(Self { size, residual, ..self }).ok_or(Setback::NotFinite)
+        (residual + size)
+            .is_finite()
+            .then_some(Self { size, residual, ..self })
+            .ok_or(Setback::NotFinite)
     }
 
     fn scale(&self) -> Scale {
-        let (size, residual, has_constraints) = (self.size, self.residual, !self.rows.bound_errors());
+        let (size, residual, has_constraints) =
+            (self.size, self.residual, !self.rows.bound_errors());
         Scale { epsilon: epsilon::<T>(), size, residual, has_constraints }
     }
 }
@@ -75,7 +80,8 @@ impl<T: Real> Jacobian<'_, '_, T> {
             return product;
         }
         let Point { y, weights, size, .. } = self.point;
-        let norm = norm.map_or_else(|| self.equations.space.norm(Norm::MeanSquare, v * weights), Ok)?;
+        let norm =
+            norm.map_or_else(|| self.equations.space.norm(Norm::MeanSquare, v * weights), Ok)?;
         if !T::narrow(norm).is_normal() {
             // Zero, or something that no closure should see.
             return Ok((v * T::zero()).eval()?);

@@ -97,4 +97,3 @@ pub(super) struct Colouring {
     pub colours: usize,
     pub colour: usize,
 }
-

@@ -135,7 +135,8 @@ mod tests {
     #[test]
     fn a_set_up_is_renewed_once_its_age_has_cost_as_much() {
         let mut upkeep = set_up(1.0);
-        let mut solve = |iterations| (0..iterations).position(|i| upkeep.due(i, 1.0, 5, false) != Due::Nothing);
+        let mut solve =
+            |iterations| (0..iterations).position(|i| upkeep.due(i, 1.0, 5, false) != Due::Nothing);
         assert_eq!([solve(3), solve(3), solve(7), solve(7)], [None, None, None, Some(4)]);
     }
 

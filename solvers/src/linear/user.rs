@@ -19,7 +19,12 @@ pub struct NewtonSystem<'a, T: Real = f64> {
 
 pub(crate) trait UserPreconditioner<T: Real> {
     fn set_up(&mut self, system: NewtonSystem<T>) -> Result<(), Interrupt>;
-    fn solve(&mut self, system: NewtonSystem<T>, r: &NVectorRef<T>, z: &mut NVectorRef<T>) -> Result<(), Interrupt>;
+    fn solve(
+        &mut self,
+        system: NewtonSystem<T>,
+        r: &NVectorRef<T>,
+        z: &mut NVectorRef<T>,
+    ) -> Result<(), Interrupt>;
 }
 
 /// The user's two closures, and what the first has made for the second.
@@ -32,7 +37,8 @@ pub(crate) struct Callbacks<Setup, Solve, P> {
 impl<T: Real, Setup, Solve, P> UserPreconditioner<T> for Callbacks<Setup, Solve, P>
 where
     Setup: FnMut(NewtonSystem<T>) -> Result<P, Interrupt>,
-    Solve: FnMut(&mut P, NewtonSystem<T>, &NVectorRef<T>, &mut NVectorRef<T>) -> Result<(), Interrupt>,
+    Solve:
+        FnMut(&mut P, NewtonSystem<T>, &NVectorRef<T>, &mut NVectorRef<T>) -> Result<(), Interrupt>,
 {
     fn set_up(&mut self, system: NewtonSystem<T>) -> Result<(), Interrupt> {
         // The old one goes first, since it may be large.
@@ -41,7 +47,12 @@ where
         Ok(())
     }
 
-    fn solve(&mut self, system: NewtonSystem<T>, r: &NVectorRef<T>, z: &mut NVectorRef<T>) -> Result<(), Interrupt> {
+    fn solve(
+        &mut self,
+        system: NewtonSystem<T>,
+        r: &NVectorRef<T>,
+        z: &mut NVectorRef<T>,
+    ) -> Result<(), Interrupt> {
         (self.solve)(self.prepared.as_mut().expect("a set-up comes first"), system, r, z)
     }
 }

@@ -36,10 +36,20 @@ pub(crate) struct Bdf<T: Real> {
 
 impl<T: Real> Bdf<T> {
     pub fn new(rate: NVector<T>, scales: Option<Scales<T>>) -> Self {
-        Self { steps: vec![(0.0, rate.into())], last: None, is_settled: false, scales, experience: Experience::default() }
+        Self {
+            steps: vec![(0.0, rate.into())],
+            last: None,
+            is_settled: false,
+            scales,
+            experience: Experience::default(),
+        }
     }
 
-    pub fn attempt(&self, problem: &mut Problem<T>, request: &Request<T>) -> Attempt<(Trial<T>, Self)> {
+    pub fn attempt(
+        &self,
+        problem: &mut Problem<T>,
+        request: &Request<T>,
+    ) -> Attempt<(Trial<T>, Self)> {
         let (&Request { start, y, end, order, .. }, space) = (request, &problem.equations.space);
         // The step is the unit of time, so that nothing overflows at any scale.
         let h = end.since(start);
@@ -48,7 +58,8 @@ impl<T: Real> Bdf<T> {
         // Rounding noise that is extrapolated never comes to rest, and leaks what the equations conserve.
         let degree = if self.is_settled && order == 1 { 0 } else { order };
         let [value, derivative] = nodes.polynomial(degree, 1.0);
-        let (increment, offset) = (self.sum(space, h, value)?, self.sum(space, h * share, derivative)?);
+        let (increment, offset) =
+            (self.sum(space, h, value)?, self.sum(space, h * share, derivative)?);
         let other = |degree: usize| {
             let [other, _] = nodes.polynomial(degree, 1.0);
             self.sum(space, h, std::array::from_fn(|slope| value[slope] - other[slope]))
@@ -56,7 +67,9 @@ impl<T: Real> Bdf<T> {
         let is_split = problem.equations.explicit.is_some();
         let lower = (request.weighs_orders || is_split).then(|| other(order - 1)).transpose()?;
         let lowest = (is_split && order > 1).then(|| other(order - 2)).transpose()?;
-        let higher = (request.weighs_orders && order < self.steps.len()).then(|| other(order + 1)).transpose()?;
+        let higher = (request.weighs_orders && order < self.steps.len())
+            .then(|| other(order + 1))
+            .transpose()?;
 
         let size = y.expr().abs().maximum((&**y + &increment).abs());
         let weights = problem.tolerances.weights(space, start.rounded, size)?;
@@ -78,17 +91,25 @@ impl<T: Real> Bdf<T> {
         let outcome = match correct(problem, equation, (h, lowest.as_deref()), &mut experience) {
             // No shorter step keeps a prediction from crossing zero once the state has all but reached it.
             Err(Setback::Refused | Setback::NotFinite) if is_near_zero(problem, y, &weights)? => {
-                correct(problem, Equation { is_mirrored: true, ..equation }, (h, lowest.as_deref()), &mut experience)
+                correct(
+                    problem,
+                    Equation { is_mirrored: true, ..equation },
+                    (h, lowest.as_deref()),
+                    &mut experience,
+                )
             }
             outcome => outcome,
         };
-        if let Err(Setback::Refused | Setback::NotFinite | Setback::Linear | Setback::Newton) = outcome {
+        if let Err(Setback::Refused | Setback::NotFinite | Setback::Linear | Setback::Newton) =
+            outcome
+        {
             problem.equations.statistics.newton_failures += 1;
         }
         let (corrected, splitting) = outcome?;
 
         let errors = errors(&nodes, order, &corrected, splitting);
-        let is_settled = order == 1 && corrected.other_norms[0].is_some_and(|change| change <= SETTLED);
+        let is_settled =
+            order == 1 && corrected.other_norms[0].is_some_and(|change| change <= SETTLED);
         let Corrected { mut state, shortfall, .. } = corrected;
         let can_coarsen = COARSENING * epsilon::<T>() < 0.1 * problem.tolerances.relative;
         if is_settled && can_coarsen && h / self.steps[0].0 >= 2.0 {
@@ -96,7 +117,13 @@ impl<T: Real> Bdf<T> {
         }
         // From the states as they were rounded, so that one which has settled is exactly at rest.
         let steps = self.steps_after(request, h, (&state - &**y).eval()?)?;
-        let next = Self { steps, last: Some((end, order)), is_settled, scales: self.scales.clone(), experience };
+        let next = Self {
+            steps,
+            last: Some((end, order)),
+            is_settled,
+            scales: self.scales.clone(),
+            experience,
+        };
         Ok((Trial { state, errors, shortfall }, next))
     }
 
@@ -108,7 +135,12 @@ impl<T: Real> Bdf<T> {
     }
 
     /// `y` is the last step's state.
-    pub fn interpolate(&self, space: &Space<T>, y: &NVectorRef<T>, time: Instant) -> Result<NVector<T>> {
+    pub fn interpolate(
+        &self,
+        space: &Space<T>,
+        y: &NVectorRef<T>,
+        time: Instant,
+    ) -> Result<NVector<T>> {
         let (end, order) = self.last.expect("a solver keeps only a run that has taken a step");
         let h = self.steps[0].0;
         let [value, _] = self.nodes(h).polynomial(order, time.since(end) / h);
@@ -127,7 +159,12 @@ impl<T: Real> Bdf<T> {
     }
 
     /// The history after a step of `h` that changed the state by `change`.
-    fn steps_after(&self, request: &Request<T>, h: f64, change: NVector<T>) -> Result<Vec<(f64, Frozen<T>)>> {
+    fn steps_after(
+        &self,
+        request: &Request<T>,
+        h: f64,
+        change: NVector<T>,
+    ) -> Result<Vec<(f64, Frozen<T>)>> {
         let (mut length, mut change) = (h, change);
         // Two states that all but coincide would make a poor polynomial, so one replaces the other.
         let (merged, kept) = self.steps.split_at(usize::from(request.is_sliver));
@@ -171,25 +208,34 @@ fn correct<T: Real>(
         return Ok((equation.solve(problem, experience)?, Splitting::default()));
     };
     let explicit = |problem: &mut Problem<T>, y| -> Attempt<_> {
-        let (_, rate, continued) = equation.term(problem, Term::Explicit, y)?;
-        Ok(continued.unwrap_or(rate))
+        Ok(equation.term(problem, Term::Explicit, y)?.into_value())
     };
     let assumed = explicit(problem, (equation.increment - lower + equation.start).eval()?)?;
     let offset = &(equation.offset - &assumed * T::narrow(equation.rows.gamma())).eval()?;
     let corrected = Equation { offset, ..equation }.solve(problem, experience)?;
     let actual = explicit(problem, corrected.state.try_clone()?)?;
     let weighed = |x| problem.tolerances.norm.of(x * equation.weights);
-    let measures = [weighed((&actual - &assumed) * T::narrow(h)), lowest.and_then(|lowest| weighed(&corrected.correction + lowest))];
+    let measures = [
+        weighed((&actual - &assumed) * T::narrow(h)),
+        lowest.and_then(|lowest| weighed(&corrected.correction + lowest)),
+    ];
     let [error, lowest] = problem.equations.space.norms(measures)?;
     error.is_finite().then_some((corrected, Splitting { error, lowest })).ok_or(Setback::NotFinite)
 }
 
 /// What a step adds to the global error, from the corrections that predictors of each degree need.
-fn errors<T: Real>(nodes: &Nodes, order: usize, corrected: &Corrected<T>, splitting: Splitting) -> Errors {
+fn errors<T: Real>(
+    nodes: &Nodes,
+    order: usize,
+    corrected: &Corrected<T>,
+    splitting: Splitting,
+) -> Errors {
     let (own, [lower, higher]) = (corrected.norm, corrected.other_norms);
     // A correction, had the earlier steps been of this length too.
     let even = |degree: usize, correction: f64| {
-        (0..=degree).fold(correction, |correction, back| correction * (back + 1) as f64 / nodes.lead(1.0, back))
+        (0..=degree).fold(correction, |correction, back| {
+            correction * (back + 1) as f64 / nodes.lead(1.0, back)
+        })
     };
     // An explicit term's error is in proportion to the correction of the predictor that it is taken at.
     let coupling = lower.filter(|&lower| lower > 0.0).map_or(0.0, |lower| splitting.error / lower);
@@ -200,7 +246,9 @@ fn errors<T: Real>(nodes: &Nodes, order: usize, corrected: &Corrected<T>, splitt
         // After longer steps a smooth solution errs by less than this, but one with a kink does not.
         own: own / nodes.lead(1.0, order).min((order + 1) as f64) + splitting.error,
         even: at_order(order, own, lower.unwrap_or(0.0)),
-        lower: lower.filter(|_| order > 1).map(|lower| at_order(order - 1, lower, splitting.lowest)),
+        lower: lower
+            .filter(|_| order > 1)
+            .map(|lower| at_order(order - 1, lower, splitting.lowest)),
         higher: higher.map(|higher| at_order(order + 1, higher, own)),
     }
 }

@@ -61,7 +61,8 @@ pub(super) fn estimate<T: Real>(
         return Ok(probe);
     };
     drop(moved);
-    let change = problem.equations.space.norm(problem.tolerances.norm, (&next_rate - rate) * &weights)?;
+    let change =
+        problem.equations.space.norm(problem.tolerances.norm, (&next_rate - rate) * &weights)?;
     if !change.is_finite() {
         return Ok(probe);
     }

@@ -28,7 +28,8 @@ impl Nodes {
         for level in 1..count {
             for last in (level..count).rev() {
                 // A difference of the times would lose short steps behind long ones.
-                let (later, span) = (differences[last - 1], steps[last - level..=last].iter().sum::<f64>());
+                let (later, span) =
+                    (differences[last - 1], steps[last - level..=last].iter().sum::<f64>());
                 let earlier = &mut differences[last];
                 earlier.iter_mut().zip(later).for_each(|(own, later)| *own = (later - *own) / span);
             }
@@ -73,7 +74,8 @@ mod tests {
                 (end, length) => (power(end) - power(end - length)) / length,
             };
             for time in [-0.2, 0.0, 0.8] {
-                let sum = |weights: Weights| (0..MAX_ORDER).map(|k| weights[k] * slope(k)).sum::<f64>();
+                let sum =
+                    |weights: Weights| (0..MAX_ORDER).map(|k| weights[k] * slope(k)).sum::<f64>();
                 let [value, derivative] = nodes.polynomial(degree, time).map(sum);
                 assert!((power(0.0) + value - power(time)).abs() < 1e-12, "{degree} at {time}");
                 assert!((derivative - rate(time)).abs() < 1e-12, "{degree} at {time}");

@@ -50,7 +50,7 @@ pub(crate) struct Request<'r, T: Real> {
 pub(crate) struct Trial<T: Real> {
     pub state: NVector<T>,
     pub errors: Errors,
-    /// See [`crate::signs::Signs::shortfall`].
+    /// See [`crate::signs::Signs::shortfall`]. It may be too large.
     pub shortfall: f64,
 }
 
@@ -73,7 +73,8 @@ impl Method {
     ) -> Result<(Memory<T>, Controller)> {
         let rate = insist(|| problem.equations.rate(now, y));
         let rate = rate.map_err(|setback| setback.into_error(now.rounded))?;
-        let mut estimate = |accuracy| first_step::estimate(problem, now, (y, &rate), goal, accuracy);
+        let mut estimate =
+            |accuracy| first_step::estimate(problem, now, (y, &rate), goal, accuracy);
         Ok(match self {
             Self::Tsitouras => {
                 let length = estimate(Accuracy { order: 4, allowance: 20.0 })?;
@@ -92,10 +93,18 @@ impl Method {
 
 impl<T: Real> Memory<T> {
     /// Takes a step from the state that the last one gave, and returns what would follow it.
-    pub fn attempt(&self, problem: &mut Problem<T>, request: &Request<T>) -> Attempt<(Trial<T>, Self)> {
+    pub fn attempt(
+        &self,
+        problem: &mut Problem<T>,
+        request: &Request<T>,
+    ) -> Attempt<(Trial<T>, Self)> {
         match self {
-            Self::Tsitouras(own) => own.attempt(problem, request).map(|(trial, next)| (trial, Self::Tsitouras(next))),
-            Self::Bdf(own) => own.attempt(problem, request).map(|(trial, next)| (trial, Self::Bdf(next))),
+            Self::Tsitouras(own) => {
+                own.attempt(problem, request).map(|(trial, next)| (trial, Self::Tsitouras(next)))
+            }
+            Self::Bdf(own) => {
+                own.attempt(problem, request).map(|(trial, next)| (trial, Self::Bdf(next)))
+            }
         }
     }
 

@@ -12,7 +12,7 @@ use crate::control::Errors;
 use crate::equations::{Equations, Term};
 use crate::error::{Attempt, Result, Setback};
 use crate::problem::Problem;
-use crate::space::{Frozen, Norm, Space, epsilon};
+use crate::space::{Frozen, Gauge, Space, epsilon};
 use crate::time::Instant;
 
 const STAGES: usize = 7;
@@ -67,9 +67,9 @@ fn interpolation_weights(s: f64) -> [f64; STAGES] {
     [
         -1.0530884977290216
             * s
-            * (s - 1.3299890189751412)
+            * (s - 1.329989018975141)
             * (square - 1.4364028541716351 * s + 0.7139816917074209),
-        0.1017 * square * (square - 2.1966568338249754 * s + 1.2949852507374631),
+        0.1017 * square * (square - 2.1966568338249754 * s + 1.294985250737463),
         2.490627285651253 * square * (square - 2.3853564547206165 * s + 1.5780346820809248),
         -16.548102889244902 * square * (s - 1.2171292729553325) * (s - 0.6162040603780009),
         47.37952196281928 * square * (s - 1.2030712083723627) * (s - 0.6580472926535474),
@@ -101,7 +101,11 @@ impl<T: Real> Tsitouras<T> {
         Self { rate: rate.into(), last: None }
     }
 
-    pub fn attempt(&self, problem: &mut Problem<T>, request: &Request<T>) -> Attempt<(Trial<T>, Self)> {
+    pub fn attempt(
+        &self,
+        problem: &mut Problem<T>,
+        request: &Request<T>,
+    ) -> Attempt<(Trial<T>, Self)> {
         let &Request { start, y, end, .. } = request;
         let (h, Problem { equations, tolerances, signs, .. }) = (end.since(start), problem);
         let inner_rates = inner_rates(equations, start, h, (y, &self.rate))?;
@@ -125,14 +129,14 @@ impl<T: Real> Tsitouras<T> {
         let (doubts, mut marked) = (signs.doubts(tolerances, (y, &state)), space.scratch()?);
         let is_marked = doubts.is_some();
         marked.assign(match doubts {
-            Some(doubts) => (scaled.abs() + T::min_positive_value()) * doubts.select(-T::one(), T::one()),
+            Some(doubts) => scaled.abs() * doubts.select(-T::one(), T::one()),
             None => scaled,
         })?;
         space.recycle([error]);
-        let doubted = is_marked.then(|| (Norm::Largest, marked.expr().minimum(T::zero())));
+        let doubted = is_marked.then(|| (Gauge::Depth, marked.expr()));
         let [norm, doubted] = space.norms([tolerances.norm.of(marked.expr()), doubted])?;
         space.recycle([marked]);
-        let [shortfall] = space.norms([signs.shortfall(y, &state).filter(|_| doubted > 0.0 && norm <= 1.0)])?;
+        let shortfall = if doubted > 0.0 { f64::INFINITY } else { 0.0 };
         if norm.is_nan() {
             return Err(Setback::NotFinite);
         }
@@ -142,7 +146,12 @@ impl<T: Real> Tsitouras<T> {
     }
 
     /// Takes note that the last step's state was changed to `state`.
-    pub fn amend(&mut self, problem: &mut Problem<T>, end: Instant, state: &NVectorRef<T>) -> Attempt<()> {
+    pub fn amend(
+        &mut self,
+        problem: &mut Problem<T>,
+        end: Instant,
+        state: &NVectorRef<T>,
+    ) -> Attempt<()> {
         self.rate = problem.equations.evaluate(Term::Main, end, state)?.into();
         Ok(())
     }
@@ -150,15 +159,26 @@ impl<T: Real> Tsitouras<T> {
     pub fn forget_last_step(&mut self, space: &Space<T>) {
         if let Some(LastStep { y, first_rate, inner_rates, .. }) = self.last.take() {
             let inner_rates = inner_rates.and_then(Arc::into_inner).into_iter().flatten();
-            space.recycle([y, first_rate].into_iter().filter_map(Arc::into_inner).chain(inner_rates));
+            space.recycle(
+                [y, first_rate].into_iter().filter_map(Arc::into_inner).chain(inner_rates),
+            );
         }
     }
 
-    pub fn interpolate(&mut self, equations: &mut Equations<T>, time: Instant) -> Attempt<NVector<T>> {
+    pub fn interpolate(
+        &mut self,
+        equations: &mut Equations<T>,
+        time: Instant,
+    ) -> Attempt<NVector<T>> {
         let last = self.last.as_mut().expect("a solver keeps only a run that has taken a step");
         let inner_rates = match &mut last.inner_rates {
             Some(kept) => kept,
-            none => none.insert(Arc::new(inner_rates(equations, last.start, last.h, (&last.y, &last.first_rate))?)),
+            none => none.insert(Arc::new(inner_rates(
+                equations,
+                last.start,
+                last.h,
+                (&last.y, &last.first_rate),
+            )?)),
         };
         let weights = interpolation_weights(time.since(last.start) / last.h);
         let rates = [&*last.first_rate].into_iter().chain(&**inner_rates).chain([&*self.rate]);
@@ -188,7 +208,8 @@ fn inner_rates<T: Real>(
 ) -> Attempt<Vec<NVector<T>>> {
     let mut rates = Vec::with_capacity(STAGES - 2);
     for (share, weights) in &TABLEAU[..STAGES - 2] {
-        let stage = advance(&equations.space, y, h, weights, [first_rate].into_iter().chain(&rates))?;
+        let stage =
+            advance(&equations.space, y, h, weights, [first_rate].into_iter().chain(&rates))?;
         rates.push(equations.evaluate(Term::Main, start.plus(share * h), &stage)?);
         equations.space.recycle([stage]);
     }

@@ -25,7 +25,8 @@ impl<T: Real> Scales<T> {
     }
 
     fn at(problem: &mut Problem<T>, time: Instant, y: &NVectorRef<T>) -> Attempt<Self> {
-        let (weights, Problem { equations, linear, .. }) = (&problem.weights(time, y)?, &mut *problem);
+        let (weights, Problem { equations, linear, .. }) =
+            (&problem.weights(time, y)?, &mut *problem);
         let size = equations.space.norm(Norm::MeanSquare, y * weights)?;
         let rate = &equations.evaluate(Term::Main, time, y)?;
         let point = Point { time, y, rate, rows: &Rows::Steady, weights, size, residual: 0.0 };

@@ -71,7 +71,9 @@ impl Experience {
         let Observed { residual, update, last_update, stuck, bounds_error } = observed;
         let was_close = bounds_error && residual.max(update) <= ERROR;
         let Some(last_update) = last_update else {
-            let is_safe = |rate: &f64| bounds_error && residual <= HARMLESS_RESIDUAL && rate * update <= UNCHECKED_ERROR;
+            let is_safe = |rate: &f64| {
+                bounds_error && residual <= HARMLESS_RESIDUAL && rate * update <= UNCHECKED_ERROR
+            };
             self.rate = self.rate.filter(is_safe).map(|rate| (AGEING * rate).max(1e-3));
             let will_do = self.rate.is_some() || was_close || residual == 0.0;
             return if will_do { Verdict::Converged } else { Verdict::Continue };
@@ -82,7 +84,9 @@ impl Experience {
         match () {
             _ if was_close => Verdict::Converged,
             _ if rate > DIVERGENCE && update <= ERROR => Verdict::Doubtful,
-            _ if rate > DIVERGENCE || error_after(3usize.saturating_sub(iteration)) > ERROR => Verdict::Failed,
+            _ if rate > DIVERGENCE || error_after(3usize.saturating_sub(iteration)) > ERROR => {
+                Verdict::Failed
+            }
             _ if error_after(0) > ERROR => Verdict::Continue,
             _ if stuck <= SMALL_RESIDUAL => Verdict::Converged,
             // One component's first residual may have been small by chance.
@@ -117,7 +121,8 @@ pub(super) fn judge_exact(observed: Observed) -> Verdict {
     };
     // A stiff term multiplies even rounding errors, so the residual may never become small.
     let rate = last_update.map(|last| update / last);
-    let has_settled = rate.is_some_and(|rate| update * (rate / (1.0 - rate.min(DIVERGENCE))).min(10.0) <= ERROR);
+    let has_settled =
+        rate.is_some_and(|rate| update * (rate / (1.0 - rate.min(DIVERGENCE))).min(10.0) <= ERROR);
     match () {
         _ if is_small || (has_settled && stuck <= SMALL_RESIDUAL) => Verdict::Converged,
         _ if has_settled => Verdict::Doubtful,
@@ -146,22 +151,33 @@ mod tests {
     fn only_a_harmless_update_goes_unchecked_and_not_for_ever() {
         assert_eq!(seasoned().judge_direct(0, observed(1e4, 1e-9, None, 0.0)), Verdict::Continue);
         let mut experience = seasoned();
-        let is_unchecked = |_: &i32| experience.judge_direct(0, observed(2.0, 2.0, None, 0.0)) == Verdict::Converged;
+        let is_unchecked = |_: &i32| {
+            experience.judge_direct(0, observed(2.0, 2.0, None, 0.0)) == Verdict::Converged
+        };
         assert!((2..30).contains(&(0..100).take_while(is_unchecked).count()));
     }
 
     #[test]
     fn a_matrix_that_is_far_too_large_does_not_pass_for_convergence() {
         let masked = observed(1e4, 1e-3, Some(2.0), 1e4);
-        assert_eq!([1, 2].map(|i| seasoned().judge_direct(i, masked)), [Verdict::Continue, Verdict::Doubtful]);
-        assert_eq!(seasoned().judge_direct(1, observed(1e4, 1e-9, Some(1e-9), 1e4)), Verdict::Doubtful);
+        assert_eq!(
+            [1, 2].map(|i| seasoned().judge_direct(i, masked)),
+            [Verdict::Continue, Verdict::Doubtful]
+        );
+        assert_eq!(
+            seasoned().judge_direct(1, observed(1e4, 1e-9, Some(1e-9), 1e4)),
+            Verdict::Doubtful
+        );
         assert_eq!(judge_exact(masked), Verdict::Doubtful);
     }
 
     #[test]
     fn a_slow_iteration_is_given_up_early() {
         let verdict = |update| seasoned().judge_direct(1, observed(1e4, update, Some(5.0), 0.0));
-        assert_eq!([0.1, 1.0, 3.0].map(verdict), [Verdict::Converged, Verdict::Continue, Verdict::Failed]);
+        assert_eq!(
+            [0.1, 1.0, 3.0].map(verdict),
+            [Verdict::Converged, Verdict::Continue, Verdict::Failed]
+        );
     }
 
     #[test]

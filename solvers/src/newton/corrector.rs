@@ -43,6 +43,21 @@ pub(crate) struct Corrected<T: Real> {
     pub shortfall: f64,
 }
 
+/// A term at one state.
+pub(crate) struct Sampled<T: Real> {
+    /// The state that the closure got, and what it gave.
+    y: NVector<T>,
+    rate: NVector<T>,
+    /// The term, if that is not what the closure gave.
+    continued: Option<NVector<T>>,
+}
+
+impl<T: Real> Sampled<T> {
+    pub fn into_value(self) -> NVector<T> {
+        self.continued.unwrap_or(self.rate)
+    }
+}
+
 /// The equation at one correction.
 struct Evaluated<T: Real> {
     /// The state that the closure got, and what it gave.
@@ -62,7 +77,11 @@ pub(crate) fn is_near_zero<T: Real>(
 }
 
 impl<T: Real> Equation<'_, T> {
-    pub fn solve(&self, problem: &mut Problem<T>, experience: &mut Experience) -> Attempt<Corrected<T>> {
+    pub fn solve(
+        &self,
+        problem: &mut Problem<T>,
+        experience: &mut Experience,
+    ) -> Attempt<Corrected<T>> {
         experience.note_gamma(self.rows.gamma());
         let first = self.evaluate(problem, (self.start + self.increment).eval()?, None)?;
         let outcome = loop {
@@ -86,18 +105,11 @@ impl<T: Real> Equation<'_, T> {
         outcome
     }
 
-    /// A term at `y`: the state that its closure got, what it gave, and the term itself if that differs.
-    ///
     /// Across zero, a mirrored term is continued by its reflection through its value at zero.
-    pub fn term(
-        &self,
-        problem: &mut Problem<T>,
-        term: Term,
-        y: NVector<T>,
-    ) -> Attempt<(NVector<T>, NVector<T>, Option<NVector<T>>)> {
+    pub fn term(&self, problem: &mut Problem<T>, term: Term, y: NVector<T>) -> Attempt<Sampled<T>> {
         let mut evaluate = |y: &NVector<T>| problem.equations.evaluate(term, self.time, y);
         if !self.is_mirrored {
-            return evaluate(&y).map(|rate| (y, rate, None));
+            return evaluate(&y).map(|rate| Sampled { y, rate, continued: None });
         }
         let deficit = new_deficit(self.start, &y);
         let is_near = (deficit.clone() * self.weights).less(T::narrow(NEAR_ZERO));
@@ -105,7 +117,7 @@ impl<T: Real> Equation<'_, T> {
         let at_zero = (&y + &deficit).eval()?;
         let (rate, mirrored) = (evaluate(&at_zero)?, evaluate(&(&at_zero + &deficit).eval()?)?);
         let continued = (&rate + (&rate - &mirrored)).eval()?;
-        Ok((at_zero, rate, Some(continued)))
+        Ok(Sampled { y: at_zero, rate, continued: Some(continued) })
     }
 
     /// Iterates with a matrix alone, at one call of the right-hand side and one wait each time.
@@ -118,16 +130,24 @@ impl<T: Real> Equation<'_, T> {
         let mut correction = problem.equations.space.zeros()?;
         let (mut later, mut largest, mut last_update) = (None, None, None);
         for iteration in 0..MAX_ITERATIONS {
-            let (at, Problem { equations, linear, .. }) = (later.as_ref().unwrap_or(first), &mut *problem);
-            let update = linear.solve_directly(equations, self.point(at), &at.residual, iteration)?;
+            let (at, Problem { equations, linear, .. }) =
+                (later.as_ref().unwrap_or(first), &mut *problem);
+            let update =
+                linear.solve_directly(equations, self.point(at), &at.residual, iteration)?;
             equations.statistics.newton_iterations += 1;
             correction.axpy(T::one(), &update)?;
             let state = self.state(&correction)?;
-            let (corrected, observed) =
-                self.measure(problem, (correction, state), &update, (&at.residual, largest.as_deref()))?;
+            let (corrected, observed) = self.measure(
+                problem,
+                (correction, state),
+                &update,
+                (&at.residual, largest.as_deref()),
+            )?;
             // A first residual that is finite leaves only the matrix to blame.
             let corrected = match corrected {
-                None if iteration > 0 || observed.residual.is_finite() => return Err(Setback::Newton),
+                None if iteration > 0 || observed.residual.is_finite() => {
+                    return Err(Setback::Newton);
+                }
                 corrected => corrected.ok_or(Setback::NotFinite)?,
             };
             let verdict = experience.judge_direct(iteration, Observed { last_update, ..observed });
@@ -150,26 +170,35 @@ impl<T: Real> Equation<'_, T> {
         first: &Evaluated<T>,
     ) -> Attempt<Option<Corrected<T>>> {
         let (gamma, relaxation) = (self.rows.gamma(), &mut experience.relaxation);
-        let Some(sweeps) = relaxation.plan(gamma).filter(|_| !self.is_mirrored) else { return Ok(None) };
-        let (mut earlier, mut correction) = (problem.equations.space.zeros()?, problem.equations.space.zeros()?);
+        let Some(sweeps) = relaxation.plan(gamma).filter(|_| !self.is_mirrored) else {
+            return Ok(None);
+        };
+        let (mut earlier, mut correction) =
+            (problem.equations.space.zeros()?, problem.equations.space.zeros()?);
         let mut later = None::<Evaluated<T>>;
         for Sweep { momentum, damping } in sweeps {
             let residual = &later.as_ref().unwrap_or(first).residual;
-            let next = problem.equations.space.combine(&[1.0 + momentum, -momentum, damping], [&correction, &earlier, residual])?;
+            let next = problem.equations.space.combine(
+                &[1.0 + momentum, -momentum, damping],
+                [&correction, &earlier, residual],
+            )?;
             earlier = std::mem::replace(&mut correction, next);
             problem.equations.statistics.krylov_iterations += 1;
-            later = match survive(self.evaluate(problem, self.state(&correction)?, Some(&correction)))? {
-                Ok(at) => Some(at),
-                Err(_) => {
-                    relaxation.note_outcome(f64::NAN, f64::NAN);
-                    return Ok(None);
-                }
-            };
+            later =
+                match survive(self.evaluate(problem, self.state(&correction)?, Some(&correction)))?
+                {
+                    Ok(at) => Some(at),
+                    Err(_) => {
+                        relaxation.note_outcome(f64::NAN, f64::NAN);
+                        return Ok(None);
+                    }
+                };
         }
         problem.equations.statistics.newton_iterations += 1;
         let Evaluated { y, residual, .. } = later.expect("a plan has a sweep");
         drop(earlier);
-        let (corrected, observed) = self.measure(problem, (correction, y), &first.residual, (&residual, None))?;
+        let (corrected, observed) =
+            self.measure(problem, (correction, y), &first.residual, (&residual, None))?;
         let has_converged = relaxation.note_outcome(observed.update, observed.residual);
         Ok(corrected.filter(|_| has_converged))
     }
@@ -186,7 +215,8 @@ impl<T: Real> Equation<'_, T> {
         for iteration in 0..MAX_ITERATIONS {
             let Problem { equations, linear, .. } = &mut *problem;
             let point = self.point(&at).measured(&equations.space, &at.residual)?;
-            let target = experience.target(point.residual, self.rows.bound_errors(), iteration == 0);
+            let target =
+                experience.target(point.residual, self.rows.bound_errors(), iteration == 0);
             let update = linear.solve(equations, point, &at.residual, target)?;
             if linear.is_plain() {
                 experience.relaxation.note_stretch(update.stretch, self.rows.gamma());
@@ -197,12 +227,20 @@ impl<T: Real> Equation<'_, T> {
             drop(at);
             let state = self.state(&correction)?;
             at = self.evaluate(problem, state.try_clone()?, Some(&correction))?;
-            let (corrected, observed) =
-                self.measure(problem, (correction, state), &update.x, (&at.residual, largest.as_deref()))?;
+            let (corrected, observed) = self.measure(
+                problem,
+                (correction, state),
+                &update.x,
+                (&at.residual, largest.as_deref()),
+            )?;
             let corrected = corrected.ok_or(Setback::NotFinite)?;
             if problem.tolerances.norm == Norm::Largest {
                 let total_len = problem.equations.space.total_len;
-                experience.note_residual(observed.residual, target.residual.max(update.residual), total_len);
+                experience.note_residual(
+                    observed.residual,
+                    target.residual.max(update.residual),
+                    total_len,
+                );
             }
             let verdict = convergence::judge_exact(Observed { last_update, ..observed });
             if self.concludes(problem, verdict, &at, observed)? {
@@ -225,7 +263,7 @@ impl<T: Real> Equation<'_, T> {
         y: NVector<T>,
         correction: Option<&NVectorRef<T>>,
     ) -> Attempt<Evaluated<T>> {
-        let (y, rate, continued) = self.term(problem, Term::Main, y)?;
+        let Sampled { y, rate, continued } = self.term(problem, Term::Main, y)?;
         let change = correction.into_iter().fold(self.offset.expr(), |sum, term| sum + term);
         let residual = (-self.rows.apply(change, continued.as_ref().unwrap_or(&rate))).eval()?;
         Ok(Evaluated { y, rate, residual })
@@ -252,7 +290,8 @@ impl<T: Real> Equation<'_, T> {
         let norms = problem.equations.space.norms([
             weighed(residual.expr()),
             weighed(update.expr()),
-            largest.and_then(|largest| Norm::Largest.of(is_stuck(largest) * residual * self.weights)),
+            largest
+                .and_then(|largest| Norm::Largest.of(is_stuck(largest) * residual * self.weights)),
             // The state's own rounding counts too. It also shows whether the state is finite.
             weighed(&correction + &state * T::narrow(epsilon::<T>())),
             lower,
@@ -262,7 +301,13 @@ impl<T: Real> Equation<'_, T> {
         let [residual, update, stuck, norm, lower, higher, shortfall] = norms;
         let stuck = stuck / problem.tolerances.dilution(&problem.equations.space);
         let bounds_error = self.rows.bound_errors();
-        let corrected = Corrected { correction, state, norm, other_norms: [self.others[0].and(Some(lower)), self.others[1].and(Some(higher))], shortfall };
+        let corrected = Corrected {
+            correction,
+            state,
+            norm,
+            other_norms: [self.others[0].and(Some(lower)), self.others[1].and(Some(higher))],
+            shortfall,
+        };
         Ok((
             norms.iter().all(|norm| norm.is_finite()).then_some(corrected),
             Observed { residual, update, last_update: None, stuck, bounds_error },
@@ -280,7 +325,11 @@ impl<T: Real> Equation<'_, T> {
         match verdict {
             Verdict::Converged => Ok(true),
             Verdict::Continue => Ok(false),
-            Verdict::Doubtful if observed.stuck <= ROUNDING_MARGIN * self.rounding(problem, at)? => Ok(true),
+            Verdict::Doubtful
+                if observed.stuck <= ROUNDING_MARGIN * self.rounding(problem, at)? =>
+            {
+                Ok(true)
+            }
             Verdict::Doubtful | Verdict::Failed => Err(Setback::Newton),
         }
     }
@@ -289,7 +338,8 @@ impl<T: Real> Equation<'_, T> {
     fn rounding(&self, problem: &mut Problem<T>, at: &Evaluated<T>) -> Attempt<f64> {
         // Neighbours move differently, or diffusion would not notice.
         let nudged = (&at.y + &at.y * scatter() * T::narrow(4.0 * epsilon::<T>())).eval()?;
-        let change = (&problem.equations.evaluate(Term::Main, self.time, &nudged)? - &at.rate).eval()?;
+        let change =
+            (&problem.equations.evaluate(Term::Main, self.time, &nudged)? - &at.rate).eval()?;
         let change = self.rows.apply(&nudged - &at.y, &change) * self.weights;
         Ok(problem.equations.space.norm(Norm::Largest, change)?)
     }

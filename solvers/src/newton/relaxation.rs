@@ -112,7 +112,10 @@ mod tests {
     fn every_mode_is_damped_and_the_smoothest_is_solved() {
         for radius in [0.0, 0.1, 3.0, 15.0] {
             let left = |eigenvalue| left(knowing(radius), eigenvalue).expect("a few sweeps").abs();
-            assert!(left(1.0) < 1e-12 && (0..=100).all(|k| left(1.0 + radius * f64::from(k) / 100.0) <= 0.02));
+            assert!(
+                left(1.0) < 1e-12
+                    && (0..=100).all(|k| left(1.0 + radius * f64::from(k) / 100.0) <= 0.02)
+            );
         }
         assert_eq!(left(knowing(1e3), 1.0), None);
     }

@@ -33,7 +33,8 @@ impl<T: Real> Search<'_, T> {
         let mut was_close = false;
         for _ in 0..MAX_ITERATIONS {
             let (weights, &Self { time, rows, .. }) = (&problem.weights(self.time, &at.y)?, self);
-            let point = Point { time, y: &at.y, rate: &at.rate, rows, weights, size: 0.0, residual: 0.0 };
+            let point =
+                Point { time, y: &at.y, rate: &at.rate, rows, weights, size: 0.0, residual: 0.0 };
             let point = point.measured(&problem.equations.space, &at.residual)?;
             if point.residual == 0.0 {
                 return Ok(at.y);
@@ -57,7 +58,11 @@ impl<T: Real> Search<'_, T> {
     }
 
     /// Newton's update for a residual, and its norm.
-    fn update(problem: &mut Problem<T>, point: Point<T>, b: &NVectorRef<T>) -> Attempt<(NVector<T>, f64)> {
+    fn update(
+        problem: &mut Problem<T>,
+        point: Point<T>,
+        b: &NVectorRef<T>,
+    ) -> Attempt<(NVector<T>, f64)> {
         let Problem { equations, tolerances, linear, .. } = problem;
         let residual = epsilon::<T>().cbrt() * point.residual;
         let target = Target { residual, iterations: MAX_KRYLOV_ITERATIONS, is_checked: false };
@@ -73,12 +78,17 @@ impl<T: Real> Search<'_, T> {
         point: Point<T>,
         b: &NVectorRef<T>,
     ) -> Attempt<(NVector<T>, f64)> {
-        let (usual, earlier) = (problem.linear.differences.reach, problem.equations.statistics.krylov_iterations);
+        let (usual, earlier) =
+            (problem.linear.differences.reach, problem.equations.statistics.krylov_iterations);
         let mut outcome = Self::update(problem, point, b);
         let has_been_quick = |problem: &Problem<T>| {
-            problem.equations.statistics.krylov_iterations - earlier < MAX_KRYLOV_ITERATIONS as u64 / 20
+            problem.equations.statistics.krylov_iterations - earlier
+                < MAX_KRYLOV_ITERATIONS as u64 / 20
         };
-        while matches!(outcome, Err(Setback::Linear)) && has_been_quick(problem) && problem.linear.widen() {
+        while matches!(outcome, Err(Setback::Linear))
+            && has_been_quick(problem)
+            && problem.linear.widen()
+        {
             outcome = Self::update(problem, point, b);
         }
         problem.linear.differences.reach = usual;
@@ -100,7 +110,8 @@ impl<T: Real> Search<'_, T> {
                 Err(Setback::Refused) => continue,
                 next => next?,
             };
-            let norm = problem.equations.space.norm(Norm::MeanSquare, &next.residual * point.weights)?;
+            let norm =
+                problem.equations.space.norm(Norm::MeanSquare, &next.residual * point.weights)?;
             let gain = 1.0 - 0.25 * share;
             if !norm.is_finite() {
                 continue;

@@ -22,7 +22,8 @@ pub(crate) fn find_steady_state<T: Real>(
 ) -> Result<NVector<T>> {
     let outcome = insist(|| {
         let root = Search { time, guess, rows: &Rows::Steady }.find_root(problem)?;
-        let is_kept = distance(problem, time, &root, guess)? <= 1.0 || is_isolated(problem, time, &root)?;
+        let is_kept =
+            distance(problem, time, &root, guess)? <= 1.0 || is_isolated(problem, time, &root)?;
         Ok(is_kept.then_some(root))
     });
     let message = match outcome {
@@ -43,12 +44,18 @@ pub(crate) fn find_steady_state<T: Real>(
 }
 
 /// Whether Newton's method comes back to the root from a state beside it.
-fn is_isolated<T: Real>(problem: &mut Problem<T>, time: Instant, root: &NVectorRef<T>) -> Attempt<bool> {
+fn is_isolated<T: Real>(
+    problem: &mut Problem<T>,
+    time: Instant,
+    root: &NVectorRef<T>,
+) -> Attempt<bool> {
     // Far enough to tell, and not so far as to reach another isolated root. Away from zero, which a
     // closure may not let a component cross.
     let tolerances = (0.01 / problem.tolerances.relative).clamp(30.0, 1000.0);
     let sizes = &problem.equations.space.noise(0)?;
-    let shift = (sizes + T::narrow(1.1)) * problem.tolerances.allowed(root.expr().abs()) * T::narrow(tolerances);
+    let shift = (sizes + T::narrow(1.1))
+        * problem.tolerances.allowed(root.expr().abs())
+        * T::narrow(tolerances);
     let shift = root.expr().less(T::zero()).select(-shift.clone(), shift).eval()?;
     let rate = problem.equations.evaluate(Term::Main, time, &(root + &shift).eval()?)?;
     // Components that the closure does not write are parameters.
@@ -68,5 +75,8 @@ fn distance<T: Real>(
     root: &NVectorRef<T>,
     other: &NVectorRef<T>,
 ) -> Result<f64> {
-    problem.equations.space.norm(problem.tolerances.norm, (other - root) * &problem.weights(time, root)?)
+    problem
+        .equations
+        .space
+        .norm(problem.tolerances.norm, (other - root) * &problem.weights(time, root)?)
 }

@@ -62,7 +62,12 @@ impl<T: Real> SolverOf<'_, T> {
     pub fn restore(&mut self, checkpoint: &Checkpoint<T>) -> Result<()> {
         self.together(|this| {
             let is_own = Arc::ptr_eq(&this.identity, &checkpoint.owner);
-            require(is_own, "the checkpoint", format_args!("another solver's"), "one of this solver's")?;
+            require(
+                is_own,
+                "the checkpoint",
+                format_args!("another solver's"),
+                "one of this solver's",
+            )?;
             this.problem.signs.require_kept(&this.problem.equations.space, checkpoint.state())
         })?;
         self.progress = checkpoint.progress.clone();

@@ -56,7 +56,10 @@ impl<'a, T: Real> SolverOf<'a, T> {
             let (between, t) = (self.between_steps(time)?, self.problem.equations.time_of(time));
             if let Response::Report(report) = &mut self.events[event].response {
                 let y = between.as_ref().unwrap_or(&self.progress.state);
-                self.problem.equations.call(|| report(t, y)).map_err(|setback| setback.into_error(t))?;
+                self.problem
+                    .equations
+                    .call(|| report(t, y))
+                    .map_err(|setback| setback.into_error(t))?;
             }
             self.progress.lookout.due.pop_front();
         }
@@ -69,7 +72,10 @@ impl<'a, T: Real> SolverOf<'a, T> {
             && let Response::Change(change) = &mut events[event].response
         {
             let (t, mut changed) = (time.rounded, progress.state.try_clone()?);
-            problem.equations.call(|| change(t, &mut changed)).map_err(|setback| setback.into_error(t))?;
+            problem
+                .equations
+                .call(|| change(t, &mut changed))
+                .map_err(|setback| setback.into_error(t))?;
             require_start(&problem.equations.space, t, &changed)?;
             problem.signs.enforce(&mut changed)?;
             (progress.state, progress.scales) = (changed.into(), None);
@@ -86,7 +92,12 @@ impl<'a, T: Real> SolverOf<'a, T> {
         }
     }
 
-    fn add_event(&mut self, crossing: Crossing, function: Observer<'a, T, f64>, response: Response<'a, T>) -> usize {
+    fn add_event(
+        &mut self,
+        crossing: Crossing,
+        function: Observer<'a, T, f64>,
+        response: Response<'a, T>,
+    ) -> usize {
         self.events.push(Event { crossing, function, response });
         self.events.len() - 1
     }

@@ -5,6 +5,8 @@ mod events;
 mod output;
 mod settings;
 mod stepping;
+#[cfg(test)]
+mod tests;
 
 use std::fmt;
 use std::sync::Arc;
@@ -214,7 +216,15 @@ impl<'a, T: Real> SolverOf<'a, T> {
         let guard = Guard::new(method == Method::Tsitouras);
         Ok(Self {
             problem: Problem {
-                equations: Equations { main, explicit, masses, space, statistics, direction, horizon: t0 },
+                equations: Equations {
+                    main,
+                    explicit,
+                    masses,
+                    space,
+                    statistics,
+                    direction,
+                    horizon: t0,
+                },
                 tolerances: Tolerances::default(),
                 signs: Signs { declared: None, guard },
                 linear,
@@ -262,7 +272,12 @@ impl<'a, T: Real> SolverOf<'a, T> {
 
 fn require_start<T: Real>(space: &Space<T>, t: f64, y: &NVectorRef<T>) -> Result<()> {
     require(t.is_finite(), "the initial time", t, "a finite number")?;
-    require(space.total_len > 0, "the initial state", format_args!("empty"), "one element or more")?;
+    require(
+        space.total_len > 0,
+        "the initial state",
+        format_args!("empty"),
+        "one element or more",
+    )?;
     space.require_member(y)?;
     let greatest = space.max_norm(y)?;
     require(greatest.is_finite(), "an initial value", greatest, "a finite number")

@@ -92,7 +92,11 @@ impl<T: Real> SolverOf<'_, T> {
             self.raise_stop()?;
             if self.statistics().steps - earlier.steps == self.max_steps {
                 let advice = self.advice_on_steps(earlier, cuts);
-                return Err(SolveError::TooManySteps { steps: self.max_steps, time: self.time(), advice });
+                return Err(SolveError::TooManySteps {
+                    steps: self.max_steps,
+                    time: self.time(),
+                    advice,
+                });
             }
             self.take_step(end, (t != end).then_some(wanted))?;
             cuts += u64::from(self.progress.lookout.cut.is_some());
@@ -101,12 +105,19 @@ impl<T: Real> SolverOf<'_, T> {
 
     /// What would have made the steps since `earlier` fewer. Events ended `cuts` of them.
     fn advice_on_steps(&self, earlier: Statistics, cuts: u64) -> &'static str {
-        let (linear_failures, steps) = (self.statistics().linear_failures - earlier.linear_failures, self.max_steps);
+        let (linear_failures, steps) =
+            (self.statistics().linear_failures - earlier.linear_failures, self.max_steps);
         match self.method {
-            _ if cuts > steps / 20 => "; events ended many of them, so they may be piling up, or a switch may need a wider gap between on and off",
+            _ if cuts > steps / 20 => {
+                "; events ended many of them, so they may be piling up, or a switch may need a wider gap between on and off"
+            }
             Method::Tsitouras => ", or use Solver::stiff if looser tolerances take as many steps",
-            _ if linear_failures > steps / 20 => ", or set a preconditioner, since GMRES often failed",
-            _ if self.problem.equations.explicit.is_some() => ", or make the explicit term implicit if looser tolerances take as many steps",
+            _ if linear_failures > steps / 20 => {
+                ", or set a preconditioner, since GMRES often failed"
+            }
+            _ if self.problem.equations.explicit.is_some() => {
+                ", or make the explicit term implicit if looser tolerances take as many steps"
+            }
             _ => ", or loosen the tolerances",
         }
     }

@@ -23,7 +23,12 @@ impl<T: Real> SolverOf<'_, T> {
         require_tolerance("the absolute tolerance", absolute)?;
         let narrow = T::narrow(absolute);
         let is_kept = absolute == 0.0 || narrow.recip().is_normal();
-        require(is_kept, "the absolute tolerance", absolute, "one within the range of the elements")?;
+        require(
+            is_kept,
+            "the absolute tolerance",
+            absolute,
+            "one within the range of the elements",
+        )?;
         self.set_error_weights(relative, absolute, Absolute::Scalar(narrow))
     }
 
@@ -57,7 +62,9 @@ impl<T: Real> SolverOf<'_, T> {
         let space = &self.problem.equations.space;
         let signs = space.sharing.together(|| space.tabulate(|i| f64::from(sign(i) as i8)))?;
         let earlier = self.problem.signs.declared.replace(signs);
-        if let Err(error) = self.together(|this| this.problem.signs.require_kept(&this.problem.equations.space, this.state())) {
+        if let Err(error) = self.together(|this| {
+            this.problem.signs.require_kept(&this.problem.equations.space, this.state())
+        }) {
             self.problem.signs.declared = earlier;
             return Err(error);
         }
@@ -179,7 +186,12 @@ impl<'a, T: Real> SolverOf<'a, T> {
 
     fn linear(&mut self) -> Result<&mut LinearSolver<'a, T>> {
         let expected = "an implicit one, since this is an option of the linear solves";
-        require(self.method != Method::Tsitouras, "the solver", format_args!("{}", self.name()), expected)?;
+        require(
+            self.method != Method::Tsitouras,
+            "the solver",
+            format_args!("{}", self.name()),
+            expected,
+        )?;
         Ok(&mut self.problem.linear)
     }
 }

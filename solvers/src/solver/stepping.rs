@@ -30,9 +30,16 @@ pub(super) struct Run<T: Real> {
 
 /// What the tries at one step came to.
 enum Outcome<T: Real> {
-    Passed { end: Instant, state: NVector<T>, memory: Memory<T> },
+    Passed {
+        end: Instant,
+        state: NVector<T>,
+        memory: Memory<T>,
+    },
     /// A DAE's constraints jump before `end`, which is so near that nothing else moves.
-    Jumped { end: Instant, state: NVector<T> },
+    Jumped {
+        end: Instant,
+        state: NVector<T>,
+    },
 }
 
 impl<T: Real> SolverOf<'_, T> {
@@ -49,10 +56,15 @@ impl<T: Real> SolverOf<'_, T> {
         let Self { problem, progress, method, .. } = self;
         problem.equations.horizon = end;
         let (start, gap) = (progress.now, progress.span.widest_gap(progress.now, end));
-        let goal = Goal { end: Instant::at(end), max_step: self.max_step_size.min(gap / method.widest_gap()) };
+        let goal = Goal {
+            end: Instant::at(end),
+            max_step: self.max_step_size.min(gap / method.widest_gap()),
+        };
         let (mut memory, mut controller) = match run {
             Some(Run { memory, controller, .. }) => (memory, controller),
-            None => method.start(problem, (start, &progress.state), progress.scales.clone(), goal)?,
+            None => {
+                method.start(problem, (start, &progress.state), progress.scales.clone(), goal)?
+            }
         };
         memory.forget_last_step(&problem.equations.space);
 
@@ -60,19 +72,27 @@ impl<T: Real> SolverOf<'_, T> {
         match self.try_until_passed(memory, &mut controller, goal, wanted)? {
             Outcome::Passed { end, state, mut memory } => {
                 let Self { problem, progress, events, .. } = self;
-                let step = Step { start: (start, &**progress.state), end: (end, &*state), memory: &mut memory };
+                let step = Step {
+                    start: (start, &**progress.state),
+                    end: (end, &*state),
+                    memory: &mut memory,
+                };
                 if !events.is_empty() {
                     progress.lookout = progress.lookout.after(events, problem, step)?;
                 }
                 let end_state = Frozen::new(state);
                 (progress.now, progress.state) = match &progress.lookout.cut {
-                    Some(cut) if cut.time.since(end) * problem.equations.direction.sign() < 0.0 => (cut.time, cut.state.clone()),
+                    Some(cut) if cut.time.since(end) * problem.equations.direction.sign() < 0.0 => {
+                        (cut.time, cut.state.clone())
+                    }
                     Some(cut) => (end, cut.state.clone()),
                     None => (end, end_state.clone()),
                 };
                 progress.run = Some(Run { memory, controller, start, end_state });
             }
-            Outcome::Jumped { end, state } => (self.progress.now, self.progress.state) = (end, state.into()),
+            Outcome::Jumped { end, state } => {
+                (self.progress.now, self.progress.state) = (end, state.into())
+            }
         }
         let progress = &mut self.progress;
         let is_idle = progress.now.rounded == start.rounded && progress.lookout.cut.is_none();
@@ -94,7 +114,8 @@ impl<T: Real> SolverOf<'_, T> {
         goal: Goal,
         wanted: Option<Instant>,
     ) -> Result<Outcome<T>> {
-        let (start, y, mut patience) = (self.progress.now, &self.progress.state.clone(), Patience::default());
+        let (start, y, mut patience) =
+            (self.progress.now, &self.progress.state.clone(), Patience::default());
         let mut last_setback = Setback::Inaccurate;
         loop {
             let end = goal.plan(start, controller.length);
@@ -109,11 +130,10 @@ impl<T: Real> SolverOf<'_, T> {
                 order: controller.order,
                 weighs_orders: controller.weighs_orders(),
                 is_sliver: controller.is_sliver(h.abs()),
-                will_be_interpolated: wanted.is_some_and(|wanted| end.since(wanted) * h.signum() >= 0.0),
+                will_be_interpolated: wanted
+                    .is_some_and(|wanted| end.since(wanted) * h.signum() >= 0.0),
             };
-            let attempt = self.attempt(&memory, &request);
-            if crate::knob("D", 0.0) > 0.0 { eprintln!("t {:.6e} h {h:.2e} q {} {:?} {:.3?} it {} k {} J {}", start.rounded, controller.order, attempt.as_ref().map(|a| a.0.state.to_vec().unwrap()[..2.min(a.0.state.len())].to_vec()), attempt.as_ref().map(|a| a.0.errors).ok(), self.statistics().newton_iterations, self.statistics().krylov_iterations, self.statistics().jacobian_evaluations); }
-            let (setback, errors) = match survive(attempt)? {
+            let (setback, errors) = match survive(self.attempt(&memory, &request))? {
                 Ok((Trial { state, errors, .. }, memory)) if errors.own <= 1.0 => {
                     controller.accept(h.abs(), errors);
                     return Ok(Outcome::Passed { end, state, memory });
@@ -121,7 +141,8 @@ impl<T: Real> SolverOf<'_, T> {
                 Ok((Trial { errors, .. }, _)) => (Setback::Inaccurate, Some(errors)),
                 Err(setback) => (setback, None),
             };
-            let has_failed_test = matches!(setback, Setback::Inaccurate | Setback::Signs | Setback::NotFinite);
+            let has_failed_test =
+                matches!(setback, Setback::Inaccurate | Setback::Signs | Setback::NotFinite);
             self.problem.equations.statistics.error_test_failures += u64::from(has_failed_test);
             controller.reject(h.abs(), errors);
             let is_worth_while = patience.bears(&setback);
@@ -138,16 +159,23 @@ impl<T: Real> SolverOf<'_, T> {
     }
 
     /// One try, with its signs put right.
-    fn attempt(&mut self, memory: &Memory<T>, request: &Request<T>) -> Attempt<(Trial<T>, Memory<T>)> {
+    fn attempt(
+        &mut self,
+        memory: &Memory<T>,
+        request: &Request<T>,
+    ) -> Attempt<(Trial<T>, Memory<T>)> {
         let problem = &mut self.problem;
         let (mut trial, mut next) = memory.attempt(problem, request)?;
         let Problem { equations, tolerances, signs, .. } = problem;
         let (h, time) = (request.end.since(request.start), request.end);
         let passage = Passage { start: request.y, end: &trial.state, time, h };
-        let is_sweep_due = self.method == Method::Tsitouras && (equations.statistics.steps + 1).is_multiple_of(SWEEP_PERIOD);
+        let is_sweep_due = self.method == Method::Tsitouras
+            && (equations.statistics.steps + 1).is_multiple_of(SWEEP_PERIOD);
         let addend = match () {
             _ if trial.errors.own > 1.0 => None,
-            _ if trial.shortfall > 0.0 => signs.repair(equations, tolerances, &passage, trial.shortfall)?,
+            _ if trial.shortfall > 0.0 => {
+                signs.repair(equations, tolerances, &passage, trial.shortfall)?
+            }
             _ if is_sweep_due => passage.spent(equations, tolerances)?,
             _ => None,
         };
@@ -164,17 +192,20 @@ impl<T: Real> SolverOf<'_, T> {
         if problem.equations.masses.is_none() {
             return Ok(None);
         }
-        let (h, weights) = (T::narrow(end.since(progress.now)), problem.weights(progress.now, &progress.state)?);
+        let (h, weights) =
+            (T::narrow(end.since(progress.now)), problem.weights(progress.now, &progress.state)?);
         let movement = |problem: &mut Problem<T>, time, y: &NVector<T>| -> Result<_> {
             let Ok(rate) = survive(problem.equations.rate(time, y))? else { return Ok(None) };
-            let size = problem.equations.space.norm(problem.tolerances.norm, &rate * h * &weights)?;
+            let size =
+                problem.equations.space.norm(problem.tolerances.norm, &rate * h * &weights)?;
             Ok((size <= 1.0).then_some(rate))
         };
         let Some(rate) = movement(problem, progress.now, &progress.state)? else { return Ok(None) };
-        let (state, scales) = match newton::make_consistent(problem, end, &(&*progress.state + &rate * h).eval()?) {
-            Err(SolveError::GaveUp { .. }) => return Ok(None),
-            solved => solved?,
-        };
+        let (state, scales) =
+            match newton::make_consistent(problem, end, &(&*progress.state + &rate * h).eval()?) {
+                Err(SolveError::GaveUp { .. }) => return Ok(None),
+                solved => solved?,
+            };
         if movement(problem, end, &state)?.is_none() {
             return Ok(None);
         }

@@ -44,7 +44,9 @@ pub enum Kind {
 impl Problem {
     /// The largest error of a final state, relative to each component's size plus the floor.
     pub fn error(&self, state: &[f64]) -> f64 {
-        let error = |&(index, exact): &(usize, f64)| (state[index] - exact).abs() / (exact.abs() + self.floor);
+        let error = |&(index, exact): &(usize, f64)| {
+            (state[index] - exact).abs() / (exact.abs() + self.floor)
+        };
         self.answer.iter().map(error).max_by(f64::total_cmp).unwrap_or(0.0)
     }
 }

@@ -41,14 +41,26 @@ fn assert_piles_up(solver: &mut Solver, end: f64, when: f64) {
 
 pub fn bounces_that_pile_up_are_an_error(ctx: &Context, method: Method) -> Result<()> {
     // What a bounce keeps of the speed, the floor, and how far above it a bounce puts the ball.
-    let cases = [(0.8, 0.0, None), (0.8, 5.0, None), (0.01, 0.0, None), (0.5, 0.0, Some(0.0)), (0.5, 0.0, Some(1e-18))];
-    for ((kept, floor, lift), crossing) in cases.into_iter().zip([Crossing::Falling, Crossing::Either].into_iter().cycle()) {
+    let cases = [
+        (0.8, 0.0, None),
+        (0.8, 5.0, None),
+        (0.01, 0.0, None),
+        (0.5, 0.0, Some(0.0)),
+        (0.5, 0.0, Some(1e-18)),
+    ];
+    for ((kept, floor, lift), crossing) in
+        cases.into_iter().zip([Crossing::Falling, Crossing::Either].into_iter().cycle())
+    {
         println!("{kept} on {floor}, {lift:?}");
         let mut solver = ball(ctx, method, [10.0 + floor, 0.0])?;
-        solver.change_at(crossing, move |t, y| Ok(first(t, y)? - floor), move |_, y| {
-            lift.map(|lift| y.slice_mut(..1)?.fill(floor + lift)).transpose()?;
-            Ok(y.slice_mut(1..)?.scale(-kept)?)
-        });
+        solver.change_at(
+            crossing,
+            move |t, y| Ok(first(t, y)? - floor),
+            move |_, y| {
+                lift.map(|lift| y.slice_mut(..1)?.fill(floor + lift)).transpose()?;
+                Ok(y.slice_mut(1..)?.scale(-kept)?)
+            },
+        );
         assert_piles_up(&mut solver, 20.0, (20.0 / GRAVITY).sqrt() * (1.0 + kept) / (1.0 - kept));
         assert!(distance(solver.state(), &[floor, 0.0])? < 0.1);
     }
@@ -76,7 +88,8 @@ pub fn a_switch_with_no_gap_is_an_error(ctx: &Context, method: Method) -> Result
     let is_on = Cell::new(true);
     let excess = |t, y: &Vector| Ok(first(t, y)? - 20.0);
     let mut toggled = room(ctx, method)?;
-    toggled.change_at(Crossing::Either, excess, |_, y| Ok(y.slice_mut(1..)?.update(|on| 1.0 - on)?));
+    toggled
+        .change_at(Crossing::Either, excess, |_, y| Ok(y.slice_mut(1..)?.update(|on| 1.0 - on)?));
 
     let mut paired = room(ctx, method)?;
     for (crossing, heater) in [(Crossing::Rising, 0.0), (Crossing::Falling, 1.0)] {
@@ -98,18 +111,31 @@ pub fn a_switch_with_no_gap_is_an_error(ctx: &Context, method: Method) -> Result
 
 pub fn every_neuron_spikes_however_near_the_next(ctx: &Context, method: Method) -> Result<()> {
     let many = if method == Method::NonStiff && !ctx.is_gpu() { 1000 } else { 40 };
-    let spread = |width: f64, count: u32| Vec::from_iter((0..count).map(|i| 1.53 + width * f64::from(i) / f64::from(count)));
+    let spread = |width: f64, count: u32| {
+        Vec::from_iter((0..count).map(|i| 1.53 + width * f64::from(i) / f64::from(count)))
+    };
     for currents in [vec![1.53, 1.5300000000000005], spread(0.5, many), spread(1e-12, 150)] {
-        let (drive, spikes) = (NVector::from_slice(ctx, &currents)?, RefCell::new(NVector::zeros(ctx, currents.len())?));
-        let mut solver = method.solver(ctx, &vec![0.0; currents.len()], |_t, v, dv| Ok(dv.assign(&drive - v)?))?;
-        solver.change_at(Crossing::Rising, |_, v| Ok(v.max()? - 1.0), |_, v| {
-            spikes.borrow_mut().add_expr(v.expr().greater_or_equal(1.0))?;
-            Ok(v.update(|v| v.expr().less(1.0) * v)?)
-        });
+        let (drive, spikes) = (
+            NVector::from_slice(ctx, &currents)?,
+            RefCell::new(NVector::zeros(ctx, currents.len())?),
+        );
+        let mut solver = method
+            .solver(ctx, &vec![0.0; currents.len()], |_t, v, dv| Ok(dv.assign(&drive - v)?))?;
+        solver.change_at(
+            Crossing::Rising,
+            |_, v| Ok(v.max()? - 1.0),
+            |_, v| {
+                spikes.borrow_mut().add_expr(v.expr().greater_or_equal(1.0))?;
+                Ok(v.update(|v| v.expr().less(1.0) * v)?)
+            },
+        );
         assert!(solver.advance_to(5.0)?.max()? < 1.0);
         for (current, found) in currents.iter().zip(spikes.borrow().to_vec()?) {
             let exact = 5.0 / (current / (current - 1.0)).ln();
-            assert!((exact - 1e-4).floor() <= found && found <= exact + 1e-4, "{found}, not {exact}");
+            assert!(
+                (exact - 1e-4).floor() <= found && found <= exact + 1e-4,
+                "{found}, not {exact}"
+            );
         }
     }
     Ok(())
@@ -130,13 +156,20 @@ pub fn a_ceiling_stops_a_ball_within_one_step(ctx: &Context, method: Method) -> 
 }
 
 pub fn doses_reach_a_state_at_rest(ctx: &Context, method: Method) -> Result<()> {
-    let clocks: [fn(f64) -> f64; 3] =
-        [|t| (TAU * t / 24.0).sin(), |t| (t + 12.0) % 24.0 - 12.0, |t| if t % 24.0 < 12.0 { 1.0 } else { -1.0 }];
+    let clocks: [fn(f64) -> f64; 3] = [
+        |t| (TAU * t / 24.0).sin(),
+        |t| (t + 12.0) % 24.0 - 12.0,
+        |t| if t % 24.0 < 12.0 { 1.0 } else { -1.0 },
+    ];
     for (clock, loss) in clocks.into_iter().flat_map(|clock| [(clock, 0.01), (clock, 0.0)]) {
         let mut solver = method.solver(ctx, &[0.0], |_t, y, dy| Ok(dy.scale_from(-loss, y)?))?;
         solver.change_at(Crossing::Rising, move |t, _| Ok(clock(t)), |_, y| Ok(y.add_const(1.0)?));
         let exact: f64 = (1..=10).map(|dose| (loss * (24.0 * f64::from(dose) - 250.0)).exp()).sum();
-        assert!(distance(solver.advance_to(250.0)?, &[exact])? < 1e-4, "{:?}, not {exact}", solver.state());
+        assert!(
+            distance(solver.advance_to(250.0)?, &[exact])? < 1e-4,
+            "{:?}, not {exact}",
+            solver.state()
+        );
     }
     Ok(())
 }
@@ -162,7 +195,10 @@ pub fn a_function_may_be_undefined_beyond_its_stop(ctx: &Context, method: Method
             charge => Ok(4.0 + 0.4 * charge.ln() - 3.0),
         });
         assert!((stop_time(&mut solver, 1e6) - 3304.494).abs() < 1e-3, "{solver:?}");
-        assert!(matches!(solver.advance_to(1e6), Err(SolveError::BadInput { .. })) && solver.time() < 3600.0);
+        assert!(
+            matches!(solver.advance_to(1e6), Err(SolveError::BadInput { .. }))
+                && solver.time() < 3600.0
+        );
     }
     Ok(())
 }
@@ -172,7 +208,9 @@ pub fn an_output_at_an_event_comes_after_it(ctx: &Context, method: Method) -> Re
     for (is_counted, is_one_call) in [(false, false), (false, true), (true, false), (true, true)] {
         let next = Cell::new(0.1);
         let mut solver = method.solver(ctx, &[0.0], |_, _, _| Ok(()))?;
-        let clock = |t: f64, _: &Vector| Ok(if is_counted { t - next.get() } else { (20.0 * PI * t).sin() });
+        let clock = |t: f64, _: &Vector| {
+            Ok(if is_counted { t - next.get() } else { (20.0 * PI * t).sin() })
+        };
         solver.change_at(Crossing::Rising, clock, |_, y| {
             next.set(next.get() + 0.1);
             Ok(y.add_const(1.0)?)
@@ -190,13 +228,17 @@ pub fn an_output_at_an_event_comes_after_it(ctx: &Context, method: Method) -> Re
 pub fn a_report_that_fails_is_made_again(ctx: &Context, method: Method) -> Result<()> {
     let (seen, has_failed) = (RefCell::new(Vec::new()), Cell::new(false));
     let mut solver = method.solver(ctx, &[0.0], |_, _, _| Ok(()))?;
-    solver.report_at(Crossing::Either, |t, _| Ok((PI * t).cos()), |t, _| {
-        if t > 50.0 && !has_failed.replace(true) {
-            return Err("the disk is full".into());
-        }
-        seen.borrow_mut().push(t.floor());
-        Ok(())
-    });
+    solver.report_at(
+        Crossing::Either,
+        |t, _| Ok((PI * t).cos()),
+        |t, _| {
+            if t > 50.0 && !has_failed.replace(true) {
+                return Err("the disk is full".into());
+            }
+            seen.borrow_mut().push(t.floor());
+            Ok(())
+        },
+    );
     assert!(matches!(solver.advance_to(100.0), Err(SolveError::Closure(_))));
     solver.advance_to(100.0)?;
     assert_eq!(seen.take(), Vec::from_iter((0..100).map(f64::from)));
@@ -205,11 +247,16 @@ pub fn a_report_that_fails_is_made_again(ctx: &Context, method: Method) -> Resul
 
 pub fn noise_round_zero_is_not_followed(ctx: &Context, method: Method) -> Result<()> {
     let calls = Cell::new(0);
-    let mut solver = method.solver(ctx, &[0.7, 0.3], on_host(|y, dy| dy.copy_from_slice(&[-y[0], y[0]])))?;
-    solver.report_at(Crossing::Either, |_, y| {
-        calls.set(calls.get() + 1);
-        Ok(y.sum()? - 1.0)
-    }, |_, _| Ok(()));
+    let mut solver =
+        method.solver(ctx, &[0.7, 0.3], on_host(|y, dy| dy.copy_from_slice(&[-y[0], y[0]])))?;
+    solver.report_at(
+        Crossing::Either,
+        |_, y| {
+            calls.set(calls.get() + 1);
+            Ok(y.sum()? - 1.0)
+        },
+        |_, _| Ok(()),
+    );
     solver.advance_to(5.0)?;
     assert!(calls.get() < 300 * solver.statistics().steps, "{} calls: {solver:?}", calls.get());
     Ok(())
@@ -219,20 +266,31 @@ pub fn noise_round_zero_is_not_followed(ctx: &Context, method: Method) -> Result
 pub fn random_crossings_are_all_found(ctx: &Context, method: Method) -> Result<()> {
     for seed in 0..if ctx.is_gpu() { 8 } else { 100 } {
         let mut random = fastrand::Rng::with_seed(seed);
-        let (sign, origin, span) = (if random.bool() { 1.0 } else { -1.0 }, f64::from(random.i32(-3..3)), 10f64.powi(random.i32(-1..3)));
+        let (sign, origin, span) = (
+            if random.bool() { 1.0 } else { -1.0 },
+            f64::from(random.i32(-3..3)),
+            10f64.powi(random.i32(-1..3)),
+        );
         let time = |share: f64| origin + sign * span * share;
         let outputs = Vec::from_iter((1..=8).map(|k| time(f64::from(k) / 8.0)));
         // On outputs, the end among them, anywhere, and close beside the one before.
         let mut shares = vec![f64::from(random.u8(1..=8)) / 8.0];
         for _ in 0..random.u8(..4) {
             shares.push(0.9 * random.f64() + 0.01);
-            shares.extend(random.bool().then(|| shares[shares.len() - 1] + 10f64.powi(random.i32(-6..-1))));
+            shares.extend(
+                random.bool().then(|| shares[shares.len() - 1] + 10f64.powi(random.i32(-6..-1))),
+            );
         }
         shares.sort_by(f64::total_cmp);
-        let (exact, starts_on_zero, reads_state) = (Vec::from_iter(shares.into_iter().map(time)), random.bool(), random.bool());
+        let (exact, starts_on_zero, reads_state) =
+            (Vec::from_iter(shares.into_iter().map(time)), random.bool(), random.bool());
         let function = |t: f64, y: &Vector| {
             let now = if reads_state { first(t, y)? } else { t };
-            Ok(exact.iter().chain(starts_on_zero.then_some(&origin)).map(|root| (now - root) / span).product())
+            Ok(exact
+                .iter()
+                .chain(starts_on_zero.then_some(&origin))
+                .map(|root| (now - root) / span)
+                .product())
         };
 
         let (found, response) = (RefCell::new(Vec::new()), random.u8(..3));
@@ -256,7 +314,10 @@ pub fn random_crossings_are_all_found(ctx: &Context, method: Method) -> Result<(
         }
         let found = found.take();
         let is_near = |(found, exact): (&f64, &f64)| (found - exact).abs() < 1e-8 * span;
-        assert!(found.len() == exact.len() && found.iter().zip(&exact).all(is_near), "seed {seed}: {found:?}, not {exact:?}");
+        assert!(
+            found.len() == exact.len() && found.iter().zip(&exact).all(is_near),
+            "seed {seed}: {found:?}, not {exact:?}"
+        );
     }
     Ok(())
 }

@@ -152,7 +152,9 @@ pub fn a_method_gives_its_reason(ctx: &Context, method: Method) -> Result<()> {
 pub fn the_step_limit_pauses(ctx: &Context, method: Method) -> Result<()> {
     let mut solver = method.solver(ctx, &DECAY_START, decay)?;
     let error = failure_before(5.0, solver.set_max_steps(4)?);
-    assert!(matches!(error, SolveError::TooManySteps { steps: 4, time, .. } if time == solver.time()));
+    assert!(
+        matches!(error, SolveError::TooManySteps { steps: 4, time, .. } if time == solver.time())
+    );
     assert_eq!(solver.statistics().steps, 4);
     assert_on_decay_curve(&solver)?;
     solver.set_max_steps(1000)?.advance_to(5.0)?;

@@ -49,11 +49,8 @@ pub fn tolerances_off(found: &[f64], expected: &[f64], relative: f64) -> f64 {
 
 /// One copy of a problem gets a dense matrix at once, more get blocks, and many start on GMRES alone.
 pub fn classic_problems_follow_the_tolerance(ctx: &Context, method: Method) -> Result<()> {
-    let problems = [
-        ("Robertson", ROBERTSON),
-        ("Oregonator", OREGONATOR),
-        ("Van der Pol", VAN_DER_POL),
-    ];
+    let problems =
+        [("Robertson", ROBERTSON), ("Oregonator", OREGONATOR), ("Van der Pol", VAN_DER_POL)];
     for (name, (rates, start, end, expected)) in problems {
         for (copies, relative) in [(1, 1e-4), (1, 1e-6), (1, 1e-9), (51, 1e-6), (501, 1e-4)] {
             let rhs = on_host(|y, dy| {

@@ -163,10 +163,7 @@ pub fn an_impossible_constraint_is_an_error(ctx: &Context, _: Method) -> Result<
             on_host(|y, dy| dy.copy_from_slice(&[y[1], constraint(y)])),
         )?;
         let error = solver.advance_to(1.0).expect_err("there is no solution");
-        assert!(
-            matches!(error, SolveError::GaveUp { reason: Reason::Convergence, .. }),
-            "{error}"
-        );
+        assert!(matches!(error, SolveError::GaveUp { reason: Reason::Convergence, .. }), "{error}");
         assert_eq!((solver.time(), solver.state().to_vec()?), (0.0, vec![1.0, 1.0]));
     }
     Ok(())
@@ -216,10 +213,14 @@ pub fn bratus_problem_converges_with_the_grid(ctx: &Context, _: Method) -> Resul
 }
 
 /// `y' = -λ (y - sin t) + cos t`, whose stiff term makes many methods lose their order.
-pub fn imex_keeps_its_accuracy_on_prothero_and_robinsons_problem(ctx: &Context, _: Method) -> Result<()> {
+pub fn imex_keeps_its_accuracy_on_prothero_and_robinsons_problem(
+    ctx: &Context,
+    _: Method,
+) -> Result<()> {
     for stiffness in [1e2, 1e6] {
         let pull = |t: f64, y: &Vector, dy: &mut Vector| Ok(dy.assign((t.sin() - y) * stiffness)?);
-        let mut solver = Solver::imex(0.0, &NVector::zeros(ctx, 1)?, |t, _, dy| Ok(dy.fill(t.cos())?), pull)?;
+        let mut solver =
+            Solver::imex(0.0, &NVector::zeros(ctx, 1)?, |t, _, dy| Ok(dy.fill(t.cos())?), pull)?;
         solver.solve_at(&Vec::from_iter((1..=1000).map(|k| f64::from(k) / 100.0)), |t, y| {
             assert!(distance(y, &[t.sin()])? < 1e-6, "{y:?} at {t}");
             Ok(())
@@ -233,7 +234,10 @@ pub fn imex_keeps_its_accuracy_on_prothero_and_robinsons_problem(ctx: &Context, 
 pub fn imex_calls_its_explicit_term_less_than_stiff_would(ctx: &Context, _: Method) -> Result<()> {
     let grid = Grid::new(&[48, 48], Boundary::Periodic)?;
     let mut start = NVector::zeros(ctx, grid.len())?;
-    start.assign((grid.coordinate::<f64>(0) * 0.3).sin() * (grid.coordinate::<f64>(1) * 0.2).cos() * 0.2 + 0.3)?;
+    start.assign(
+        (grid.coordinate::<f64>(0) * 0.3).sin() * (grid.coordinate::<f64>(1) * 0.2).cos() * 0.2
+            + 0.3,
+    )?;
     let reactions = Cell::new(0);
     let spread = |_, u: &Vector, du: &mut Vector| Ok(du.assign(grid.laplacian(u) * 50.0)?);
     let react = |_, u: &Vector, du: &mut Vector| {
@@ -243,9 +247,13 @@ pub fn imex_calls_its_explicit_term_less_than_stiff_would(ctx: &Context, _: Meth
     let mut split = Solver::imex(0.0, &start, react, spread)?;
     split.advance_to(4.0)?;
     let split_reactions = reactions.take();
-    let mut whole = Solver::stiff(0.0, &start, |t, u, du| spread(t, u, du).and_then(|()| react(t, u, du)))?;
+    let mut whole =
+        Solver::stiff(0.0, &start, |t, u, du| spread(t, u, du).and_then(|()| react(t, u, du)))?;
     assert!((whole.advance_to(4.0)? - split.state()).max_norm()? < 1e-5);
     let (spreads, calls) = (split.statistics().rhs_evaluations - split_reactions, reactions.get());
-    assert!(2 * split_reactions < calls && 10 * spreads < 11 * calls, "{split_reactions} and {spreads}, not {calls}");
+    assert!(
+        2 * split_reactions < calls && 10 * spreads < 11 * calls,
+        "{split_reactions} and {spreads}, not {calls}"
+    );
     Ok(())
 }

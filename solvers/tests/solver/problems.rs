@@ -83,7 +83,10 @@ pub fn assert_on_decay_curve(solver: &Solver) -> Result<()> {
 
 /// Checks that looking between the steps has cost a solver nothing.
 pub fn assert_same_steps(curious: &Solver, plain: &Solver) -> Result<()> {
-    assert_eq!((curious.statistics(), curious.state().to_vec()?), (plain.statistics(), plain.state().to_vec()?));
+    assert_eq!(
+        (curious.statistics(), curious.state().to_vec()?),
+        (plain.statistics(), plain.state().to_vec()?)
+    );
     Ok(())
 }
 

@@ -8,7 +8,13 @@ use warpvec_test_set::{Kind, Problem};
 use crate::problems::{Method, Vector};
 
 /// The final state, after checking its error, and the steps and calls to within a tenth of `work`.
-fn solve(ctx: &Context, problem: Problem, tolerance: f64, most_error: f64, work: [u64; 2]) -> Result<Vec<f64>> {
+fn solve(
+    ctx: &Context,
+    problem: Problem,
+    tolerance: f64,
+    most_error: f64,
+    work: [u64; 2],
+) -> Result<Vec<f64>> {
     let start = NVector::from_slice(ctx, &problem.start)?;
     let rates = |t, y: &Vector, dy: &mut Vector| {
         (problem.rates)(t, &y.host_read()?, &mut dy.host_read_write()?);
@@ -20,11 +26,15 @@ fn solve(ctx: &Context, problem: Problem, tolerance: f64, most_error: f64, work:
         Kind::Dae(masses) => Solver::dae(0.0, &start, &NVector::from_slice(ctx, masses)?, rates),
     }?;
     let end = problem.stops[problem.stops.len() - 1];
-    let state = solver.set_tolerances(tolerance, tolerance * problem.floor)?.advance_to(end)?.to_vec()?;
+    let state =
+        solver.set_tolerances(tolerance, tolerance * problem.floor)?.advance_to(end)?.to_vec()?;
     let (error, statistics) = (problem.error(&state), solver.statistics());
     let found = [statistics.steps, statistics.rhs_evaluations];
     println!("{}: {error:e} with {found:?}", problem.name);
-    assert!(error < most_error && (0..2).all(|k| found[k].abs_diff(work[k]) <= work[k] / 10), "{error:e} with {found:?}");
+    assert!(
+        error < most_error && (0..2).all(|k| found[k].abs_diff(work[k]) <= work[k] / 10),
+        "{error:e} with {found:?}"
+    );
     Ok(state)
 }
 

@@ -1,6 +1,6 @@
 //! Functions, comparisons, reductions of expressions, and expressions of any length.
 
-use warpvec::{Error, Expr, IntoExpr, Real};
+use warpvec::{Error, Expr, IntoExpr, Real, Reduction, arrays};
 
 use crate::harness::{Outcome, Rig, Suite, cases, setups};
 use crate::support::data::{MEDIUM, specials, table, values};
@@ -13,6 +13,7 @@ pub fn register<T: Real>(suite: &mut Suite) {
         whole_powers::<T>,
         comparisons_and_choices::<T>,
         a_reduction_has_the_bits_of_its_vector::<T>,
+        several_reductions_take_one_wait::<T>,
         an_update_reads_the_old_elements::<T>,
         any_length_is_taken::<T>,
         reused_subexpressions_do_not_multiply::<T>,
@@ -141,6 +142,37 @@ fn a_reduction_has_the_bits_of_its_vector<T: Real>(rig: &Rig) -> Outcome {
     }
     assert_eq!(T::one().into_expr().sum(), Err(Error::NoOperand));
     assert_eq!(Expr::<T>::index().eval().err(), Some(Error::NoOperand));
+    Ok(())
+}
+
+fn several_reductions_take_one_wait<T: Real>(rig: &Rig) -> Outcome {
+    use Reduction::{L1Norm, Max, MaxNorm, Min, Norm, Sum};
+    for len in [0, 5, 300, MEDIUM] {
+        let vectors = rig.vectors(&table::<T>(1, 2, len))?;
+        let (x, y) = (&vectors[0], &vectors[1]);
+        let (gap, product) = ((x - y).eval()?, (x * y).eval()?);
+        let alone = [
+            gap.sum()?,
+            gap.l1_norm()?,
+            gap.norm()?,
+            product.max_norm()?,
+            product.min()?,
+            x.max()?,
+        ];
+        let mut together = [T::zero(); 6];
+        let formulas = [x - y, x - y, x - y, x * y, x * y, x.expr()];
+        let requests = [Sum, L1Norm, Norm, MaxNorm, Min, Max].into_iter().zip(formulas);
+        let cost = rig.cost(|| Ok(arrays::reduce_each(requests, &mut together)?))?;
+        assert_eq!(together, alone);
+        assert!(cost.waits <= 1, "{cost:?}");
+    }
+    let (short, long) = (rig.vector(&[T::one(), T::nan()])?, rig.vector(&[T::one(); 3])?);
+    let mut found = [T::zero(); 2];
+    arrays::reduce_each([(MaxNorm, -&short), (Min, -&short)], &mut found)?;
+    assert!(found.iter().all(|x| x.is_nan()), "{found:?}");
+    let unequal = arrays::reduce_each([(Sum, &short), (Sum, &long)], &mut found);
+    assert!(matches!(unequal, Err(Error::LengthMismatch { .. })), "{unequal:?}");
+    assert!(arrays::reduce_each([(Sum, &short)], &mut found).is_err());
     Ok(())
 }
 

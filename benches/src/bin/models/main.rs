@@ -16,6 +16,7 @@ use clap::{Parser, ValueEnum, value_parser};
 use rayon::prelude::*;
 use warpvec::Context;
 use warpvec_bench::{Bench, Case, Settings, loosest_tolerance, rms_distance};
+use warpvec_ode::Norm;
 
 use catalogue::{MODELS, Model};
 use erkstep::ErkStep;
@@ -116,7 +117,10 @@ fn line_up<'a>(
 ) -> Result<Vec<Box<dyn Contestant + 'a>>> {
     let mut contestants: Vec<Box<dyn Contestant>> = Vec::new();
     for &style in model.styles {
-        contestants.push(Box::new(Ours::new(problem, style)?));
+        // The peers all use the root mean square.
+        for norm in [Norm::default(), Norm::MeanSquare] {
+            contestants.push(Box::new(Ours::new(problem, style, norm)?));
+        }
     }
     for (server, solver) in server.iter().cycle().zip(options.python_solvers()) {
         contestants.push(Box::new(Jax::fastest(server, solver)?));

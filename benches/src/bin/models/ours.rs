@@ -5,14 +5,15 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use warpvec::{Context, Indices, NVector};
 use warpvec_bench::work_done;
-use warpvec_ode::Solver;
+use warpvec_ode::{Norm, Solver};
 
 use crate::TARGET_ERROR;
 use crate::catalogue::{Rates, Style};
 use crate::problem::{Contestant, Outcome, Problem};
 
 pub struct Ours {
-    name: &'static str,
+    name: String,
+    norm: Norm,
     start: NVector,
     rates: Rates,
     end_time: f64,
@@ -22,11 +23,12 @@ pub struct Ours {
 
 impl Ours {
     /// Each has a context of its own, so that it learns nothing from an earlier one.
-    pub fn new(problem: &Problem, (name, style): (&'static str, Style)) -> Result<Self> {
+    pub fn new(problem: &Problem, (name, style): (&str, Style), norm: Norm) -> Result<Self> {
         let context = Context::new()?;
         let sampled = (0..problem.unknowns() as u32).step_by(problem.sample_stride);
         let mut ours = Self {
-            name,
+            name: if norm == Norm::default() { name.to_owned() } else { format!("{name}+rms") },
+            norm,
             start: problem.initial_state(&context)?,
             rates: style(&context, problem.grid()?)?,
             end_time: problem.end_time,
@@ -41,7 +43,10 @@ impl Ours {
     /// From making the solver to the finished solution, and its steps.
     fn solve(&self, tolerance: f64) -> Result<(NVector, u64)> {
         let mut solver = Solver::non_stiff(0.0, &self.start, |_, y, dy| Ok((self.rates)(y, dy)?))?;
-        solver.set_tolerances(tolerance, tolerance)?.advance_to(self.end_time)?;
+        solver
+            .set_norm(self.norm)
+            .set_tolerances(tolerance, tolerance)?
+            .advance_to(self.end_time)?;
         let (steps, solution) = (solver.statistics().steps, solver.into_state());
         self.start.context().synchronize()?;
         Ok((solution, steps))
@@ -50,7 +55,7 @@ impl Ours {
 
 impl Contestant for Ours {
     fn name(&self) -> &str {
-        self.name
+        &self.name
     }
 
     fn first_call(&self) -> Option<Duration> {

@@ -41,7 +41,9 @@ fn solve(context: &Context, problem: &Problem, tolerance: f64) -> Result<Solved>
     let mut solver = match problem.kind {
         Kind::NonStiff => Solver::non_stiff(0.0, &start, rates),
         Kind::Stiff(_) => Solver::stiff(0.0, &start, rates),
-        Kind::Dae(masses) => Solver::dae(0.0, &start, &NVector::from_slice(context, masses)?, rates),
+        Kind::Dae(masses) => {
+            Solver::dae(0.0, &start, &NVector::from_slice(context, masses)?, rates)
+        }
     }?;
     solver.set_tolerances(tolerance, tolerance * problem.floor)?.set_max_steps(2_000_000)?;
     for &stop in problem.stops {
@@ -50,7 +52,6 @@ fn solve(context: &Context, problem: &Problem, tolerance: f64) -> Result<Solved>
         earliest.set(stop.next_up());
     }
     let statistics = solver.statistics();
-    if std::env::var("V").is_ok() { eprintln!("{} {tolerance:.1e} {:.1e} {:?}", problem.name, problem.error(&solver.state().to_vec()?), statistics); }
     let error = problem.error(&solver.state().to_vec()?);
     Ok(Solved { error, steps: statistics.steps, calls: statistics.rhs_evaluations })
 }
@@ -63,28 +64,44 @@ fn loosest(solves: &[Solved], error: f64) -> Option<&Solved> {
 fn main() -> Result<()> {
     let options = Options::parse();
     let (bench, context) = (Bench::new("published", &options.settings)?, Context::cpu());
-    let is_wanted = |name: &str| options.names.is_empty() || options.names.iter().any(|part| name.contains(part));
+    let is_wanted = |name: &str| {
+        options.names.is_empty() || options.names.iter().any(|part| name.contains(part))
+    };
     let density = f64::from(options.density);
-    let tolerances = (2 * options.density..=11 * options.density).map(|k| 10f64.powf(-f64::from(k) / density));
+    let tolerances =
+        (2 * options.density..=11 * options.density).map(|k| 10f64.powf(-f64::from(k) / density));
     for problem in warpvec_test_set::all().iter().filter(|problem| is_wanted(problem.name)) {
-        let theirs = Vec::from_iter(tolerances.clone().filter_map(|own| oracle::solve(problem, own)));
-        let ours = tolerances.clone().map(|own| solve(&context, problem, own)).collect::<Result<Vec<_>>>()?;
+        let theirs =
+            Vec::from_iter(tolerances.clone().filter_map(|own| oracle::solve(problem, own)));
+        let ours = tolerances
+            .clone()
+            .map(|own| solve(&context, problem, own))
+            .collect::<Result<Vec<_>>>()?;
         let errors = (3 * 8..=8 * 8).map(|k| 10f64.powf(-f64::from(k) / 8.0));
-        let pairs = Vec::from_iter(errors.filter_map(|error| Some([loosest(&theirs, error)?, loosest(&ours, error)?])));
+        let pairs = Vec::from_iter(
+            errors.filter_map(|error| Some([loosest(&theirs, error)?, loosest(&ours, error)?])),
+        );
         ensure!(!pairs.is_empty(), "the two sides reach no common error on {}", problem.name);
         let case = Case::on::<f64>(&context, problem.name, problem.start.len());
-        let mut r = vec![];
         for (side, name) in ["sundials", "warpvec"].into_iter().enumerate() {
             let mean = |quantity: fn(&Solved) -> f64| {
-                (pairs.iter().map(|pair| quantity(pair[side]).ln()).sum::<f64>() / pairs.len() as f64).exp()
+                (pairs.iter().map(|pair| quantity(pair[side]).ln()).sum::<f64>()
+                    / pairs.len() as f64)
+                    .exp()
             };
-            let (steps, calls) = (mean(|solved| solved.steps as f64), mean(|solved| solved.calls as f64));
-            r.push([steps, calls]);
-            bench.record(&case, name, &[("error", mean(|solved| solved.error)), ("steps", steps.round()), ("calls", calls.round())])?;
+            let (steps, calls) =
+                (mean(|solved| solved.steps as f64), mean(|solved| solved.calls as f64));
+            bench.record(
+                &case,
+                name,
+                &[
+                    ("error", mean(|solved| solved.error)),
+                    ("steps", steps.round()),
+                    ("calls", calls.round()),
+                ],
+            )?;
         }
-        eprint!("{:.2}/{:.2} | ", r[1][0] / r[0][0], r[1][1] / r[0][1]);
     }
-    eprintln!();
     bench.print_table("Work at equal error");
     Ok(())
 }

@@ -23,7 +23,9 @@ struct Counted<'p> {
 /// The vector must be serial, and unused by anything else for as long as the slice is.
 unsafe fn elements<'v>(vector: N_Vector) -> &'v mut [f64] {
     // SAFETY: the caller's duty.
-    unsafe { std::slice::from_raw_parts_mut(N_VGetArrayPointer(vector), N_VGetLength(vector) as usize) }
+    unsafe {
+        std::slice::from_raw_parts_mut(N_VGetArrayPointer(vector), N_VGetLength(vector) as usize)
+    }
 }
 
 unsafe extern "C" fn rates(t: f64, y: N_Vector, f: N_Vector, data: *mut c_void) -> c_int {
@@ -36,12 +38,22 @@ unsafe extern "C" fn rates(t: f64, y: N_Vector, f: N_Vector, data: *mut c_void) 
     f.iter().any(|rate| rate.is_nan()).into()
 }
 
-unsafe extern "C" fn residual(t: f64, y: N_Vector, rate: N_Vector, f: N_Vector, data: *mut c_void) -> c_int {
+unsafe extern "C" fn residual(
+    t: f64,
+    y: N_Vector,
+    rate: N_Vector,
+    f: N_Vector,
+    data: *mut c_void,
+) -> c_int {
     // SAFETY: as in `rates`.
     unsafe {
         let flag = rates(t, y, f, data);
         if let Kind::Dae(masses) = (*data.cast::<Counted>()).problem.kind {
-            elements(f).iter_mut().zip(elements(rate)).zip(masses).for_each(|((f, rate), mass)| *f -= mass * *rate);
+            elements(f)
+                .iter_mut()
+                .zip(elements(rate))
+                .zip(masses)
+                .for_each(|((f, rate), mass)| *f -= mass * *rate);
         }
         flag
     }

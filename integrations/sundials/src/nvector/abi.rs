@@ -7,10 +7,10 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicPtr, AtomicU8, AtomicUsize};
 
 use parking_lot::Mutex;
-use warpvec::{NVector, NVectorViewMut};
+use warpvec::NVector;
 
 use super::Real;
-use super::failure::{Failure, Fault, Result, contain, refuse};
+use super::failure::{Failure, Fault, Result};
 use super::family::Family;
 use super::header::SerialHeader;
 use super::pointers::warpvec_vector_id;
@@ -93,34 +93,8 @@ pub struct Handle(*mut Generic);
 
 impl Handle {
     /// # Safety
-    /// `vector` must be NULL or an `N_Vector` that stays alive, and unused by other threads, for as
-    /// long as the handle is used.
-    pub unsafe fn from_raw(vector: *mut c_void) -> Self {
-        Self(vector.cast())
-    }
-
-    /// The vector inside, if this is a warpvec vector with memory.
-    ///
-    /// # Safety
-    /// The `N_Vector` must not be changed or destroyed during `'a`.
-    #[inline]
-    pub unsafe fn vector<'a>(self) -> Result<&'a NVector<Real>, Fault> {
-        // SAFETY: the caller's duty.
-        unsafe { self.content()?.view.load(Acquire).as_ref() }.ok_or(Fault::NoMemory)
-    }
-
-    /// Like [`Self::vector`], to write. It is a view, so the `N_Vector` keeps its length and context.
-    ///
-    /// # Safety
-    /// The `N_Vector` must not be used in any other way during `'a`.
-    #[inline]
-    pub unsafe fn vector_mut<'a>(self) -> Result<NVectorViewMut<'a, Real>, Fault> {
-        // SAFETY: the caller's duty.
-        unsafe { Ok(self.vector()?.alias()) }
-    }
-
-    /// # Safety
-    /// As for [`Self::vector`], and [`Self::marks`] must not have had [`marks::UNREADY`].
+    /// The `N_Vector` must not be changed or destroyed during `'a`, and [`Self::marks`] must not
+    /// have had [`marks::UNREADY`].
     #[inline(always)]
     pub(super) unsafe fn ready_vector<'a>(self) -> &'a NVector<Real> {
         // SAFETY: the caller's duty.
@@ -173,21 +147,6 @@ impl Handle {
 
     pub(super) fn change<R>(self, change: impl FnOnce(&mut State) -> Result<R>) -> Result<R> {
         self.content()?.change(change)
-    }
-
-    /// Runs a call that can report its own error, and so does not fail the family.
-    #[inline]
-    pub(super) fn attempt<R>(self, call: &str, body: impl FnOnce() -> Result<R>) -> Option<R> {
-        contain(body).map_err(|fault| self.refuse(call, fault)).ok()
-    }
-
-    #[cold]
-    fn refuse(self, call: &str, fault: Fault) {
-        let failure = Failure { call: call.to_owned(), fault };
-        match self.family() {
-            Ok(family) if family.health.is_quiet() => drop(family.health.fail(&failure)),
-            _ => refuse(&failure),
-        }
     }
 
     /// The host pointer, if it is out already and no GPU can be writing behind it.

@@ -53,7 +53,6 @@ pub(super) struct Health {
     failed: AtomicBool,
     /// With its message for C.
     failure: Mutex<Option<(Failure, CString)>>,
-    quiet: bool,
     in_mpi_job: bool,
     /// Whether the family has been reduced as a whole vector, and as a part of a larger one.
     reduced_as: [AtomicBool; 2],
@@ -69,11 +68,6 @@ pub(super) enum Scope {
 impl Health {
     pub fn new(in_mpi_job: bool) -> Self {
         Self { in_mpi_job, ..Self::default() }
-    }
-
-    /// A quiet family prints nothing, and keeps its refusals as failures too.
-    pub fn quiet() -> Self {
-        Self { quiet: true, ..Self::default() }
     }
 
     #[inline]
@@ -94,15 +88,11 @@ impl Health {
         self.failed.load(Relaxed)
     }
 
-    pub fn is_quiet(&self) -> bool {
-        self.quiet
-    }
-
     /// Keeps the first failure. Returns whether this one is news that should be printed.
     pub fn fail(&self, failure: &Failure) -> bool {
         let mut kept = self.failure.lock();
         kept.get_or_insert_with(|| (failure.clone(), c_string(&failure.to_string())));
-        !self.failed.swap(true, Relaxed) && !self.quiet
+        !self.failed.swap(true, Relaxed)
     }
 
     pub fn failure(&self) -> Option<Failure> {
@@ -146,6 +136,12 @@ fn c_string(message: &str) -> CString {
     CString::new(message.replace('\0', " ")).unwrap_or_default()
 }
 
+/// Runs a call that can report its own error, and so does not fail the family.
+#[inline]
+pub(super) fn attempt<R>(call: &str, body: impl FnOnce() -> Result<R>) -> Option<R> {
+    contain(body).map_err(|fault| refuse(&Failure { call: call.to_owned(), fault })).ok()
+}
+
 /// Turns a panic into a fault.
 #[inline(always)]
 pub(super) fn contain<R>(body: impl FnOnce() -> Result<R>) -> Result<R> {
@@ -172,11 +168,10 @@ mod tests {
     #[test]
     fn the_first_failure_is_kept_until_taken() {
         let failure = |fault| Failure { call: "N_VScale".into(), fault };
-        let (health, quiet) = (Health::new(false), Health::quiet());
+        let health = Health::new(false);
         assert!(
             health.fail(&failure(Fault::NoMemory)) && !health.fail(&failure(Fault::NotWarpvec))
         );
-        assert!(!quiet.fail(&failure(Fault::NoMemory)) && quiet.has_failed());
         assert_eq!(health.take(), Some(failure(Fault::NoMemory)));
         assert!(!health.has_failed() && health.message().is_null());
     }

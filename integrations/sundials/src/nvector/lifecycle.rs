@@ -9,7 +9,7 @@ use warpvec::{Context, DeviceInfo, Location, MemoryKind};
 use super::Real;
 use super::abi::{Content, Handle, status};
 use super::contexts::SharedContext;
-use super::failure::{Fault, Health, Result, contain, refuse};
+use super::failure::{Fault, Health, Result, attempt, contain, refuse};
 use super::family::{Family, Traits};
 use super::helper::Helper;
 use super::openmp::RunTeam;
@@ -129,13 +129,7 @@ unsafe extern "C" fn warpvec_new_content(
 #[unsafe(no_mangle)]
 extern "C" fn warpvec_clone_content(v: Handle, with_memory: c_int) -> *mut Content {
     let clone = || v.change(|state| state.new_clone(with_memory != 0));
-    // SUNDIALS does not always survive a NULL clone, which safe Rust must not meet. A quiet family
-    // has failed by now, so nothing touches a clone that has no memory.
-    let stand_in = || {
-        v.family().ok().filter(|family| family.health.is_quiet())?;
-        v.change(|state| state.new_clone(false)).ok()
-    };
-    v.attempt("N_VClone", clone).or_else(stand_in).map_or(null_mut(), Content::allocate)
+    attempt("N_VClone", clone).map_or(null_mut(), Content::allocate)
 }
 
 #[unsafe(no_mangle)]

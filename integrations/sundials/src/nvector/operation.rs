@@ -6,7 +6,7 @@ use warpvec::{Context, Error, NVectorViewMut};
 
 use super::Real;
 use super::abi::Handle;
-use super::failure::{Failure, Fault, Result, contain, print};
+use super::failure::{Failure, Fault, Result, attempt, contain, print};
 use super::state::marks;
 
 /// What sort of call an operation is.
@@ -156,7 +156,7 @@ fn recover<R>(
 
 /// Runs the work queued on a vector's contexts. A failure is that work's, so it sticks.
 pub(super) fn drain(call: &str, v: Handle, run: fn(&Context) -> warpvec::Result<()>) -> Option<()> {
-    let contexts = v.attempt(call, || v.change(|state| Ok(state.contexts())))?;
+    let contexts = attempt(call, || v.change(|state| Ok(state.contexts())))?;
     let run = |context: &Context| -> Result<()> {
         // What is queued was called for before the capture began.
         let is_capturing = context.is_capturing()?;

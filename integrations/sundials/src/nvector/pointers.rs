@@ -8,7 +8,7 @@ use warpvec::{Access, Context, Location};
 
 use super::Real;
 use super::abi::{CUSTOM_ID, Handle, SERIAL_ID, status};
-use super::failure::{Fault, Result, contain};
+use super::failure::{Fault, Result, attempt, contain};
 use super::operation::{Call, drain, fail, operate};
 use super::state::State;
 
@@ -25,7 +25,7 @@ pub(super) extern "C" fn warpvec_vector_id(v: Handle) -> c_int {
 
 #[inline(never)]
 fn get(call: &str, v: Handle, side: Location) -> *mut Real {
-    v.attempt(call, || v.change(|state| state.pointer(side))).unwrap_or(null_mut())
+    attempt(call, || v.change(|state| state.pointer(side))).unwrap_or(null_mut())
 }
 
 #[unsafe(no_mangle)]
@@ -79,7 +79,7 @@ extern "C" fn N_VAcquire_Warpvec(v: Handle, location: c_int, access: c_int) -> *
             _ => v.change(|state| state.acquire(side, access)),
         }
     };
-    v.attempt("N_VAcquire_Warpvec", acquire).unwrap_or(null_mut())
+    attempt("N_VAcquire_Warpvec", acquire).unwrap_or(null_mut())
 }
 
 #[unsafe(no_mangle)]
@@ -89,7 +89,7 @@ extern "C" fn N_VRelease_Warpvec(v: Handle) {
     if !is_idle {
         let release = || v.change(State::release);
         let or_earlier = |fault| v.count_idle_acquire(-1).then_some(()).ok_or(fault);
-        v.attempt("N_VRelease_Warpvec", || release().or_else(or_earlier));
+        attempt("N_VRelease_Warpvec", || release().or_else(or_earlier));
     }
 }
 
@@ -100,12 +100,12 @@ extern "C" fn N_VHasExplicitCopies_Warpvec(v: Handle) -> c_int {
 
 #[unsafe(no_mangle)]
 extern "C" fn N_VUseExplicitCopies_Warpvec(v: Handle) -> c_int {
-    status(v.attempt("N_VUseExplicitCopies_Warpvec", || v.change(State::use_explicit_copies)))
+    status(attempt("N_VUseExplicitCopies_Warpvec", || v.change(State::use_explicit_copies)))
 }
 
 /// Copies the vector to or from `host`, which must hold its elements.
 unsafe fn copy(call: &'static str, v: Handle, host: *mut Real, to: Location) -> Option<()> {
-    let len = v.attempt(call, || match v.change(|state| Ok(state.len))? {
+    let len = attempt(call, || match v.change(|state| Ok(state.len))? {
         1.. if host.is_null() => Err(Fault::Misuse("the host array is NULL")),
         len => Ok(len),
     })?;
@@ -122,7 +122,7 @@ unsafe fn copy(call: &'static str, v: Handle, host: *mut Real, to: Location) -> 
 }
 
 fn copy_explicitly(call: &'static str, v: Handle, to: Location) -> Option<()> {
-    match v.attempt(call, || v.change(State::separate_host_array))? {
+    match attempt(call, || v.change(State::separate_host_array))? {
         // SAFETY: the array is the vector's own, or its setter was promised that it is long enough.
         Some(array) => unsafe { copy(call, v, array, to) },
         None => drain(call, v, Context::synchronize),
@@ -158,7 +158,7 @@ unsafe extern "C" fn warpvec_for_each(
     visit: unsafe extern "C" fn(*mut c_void, Real),
     state: *mut c_void,
 ) {
-    let values = v.attempt("N_VPrintFile", || v.change(|state| Ok(state.view()?.to_vec()?)));
+    let values = attempt("N_VPrintFile", || v.change(|state| Ok(state.view()?.to_vec()?)));
     // SAFETY: the glue passes a function and its state together.
     values.into_iter().flatten().for_each(|value| unsafe { visit(state, value) });
 }

@@ -7,7 +7,7 @@ use warpvec::{Context, Error, MemoryKind, Queueing};
 
 use super::abi::{Handle, status};
 use super::contexts::SharedContext;
-use super::failure::{Fault, Result, latest_refusal};
+use super::failure::{Fault, Result, attempt, latest_refusal};
 use super::operation::drain;
 use super::state::State;
 
@@ -27,7 +27,7 @@ fn with_contexts(
     mut body: impl FnMut(&SharedContext) -> Result<()>,
 ) -> c_int {
     let contexts = || v.change(|state| Ok(state.contexts()));
-    status(v.attempt(call, || contexts()?.iter().try_for_each(|context| body(context))))
+    status(attempt(call, || contexts()?.iter().try_for_each(|context| body(context))))
 }
 
 fn unsigned(number: c_int) -> Result<u32> {
@@ -69,7 +69,7 @@ unsafe extern "C" fn N_VSetStream_Warpvec(v: Handle, stream: *mut c_void) -> c_i
         state.drop_former_views();
         Ok(())
     };
-    status(v.attempt("N_VSetStream_Warpvec", || v.change(set)))
+    status(attempt("N_VSetStream_Warpvec", || v.change(set)))
 }
 
 #[unsafe(no_mangle)]
@@ -81,7 +81,7 @@ unsafe extern "C" fn N_VSetReductionStream_Warpvec(v: Handle, stream: *mut c_voi
         state.traits.reduction_stream = Some(stream).filter(|&stream| stream != own);
         Ok(())
     };
-    status(v.attempt("N_VSetReductionStream_Warpvec", || v.change(set)))
+    status(attempt("N_VSetReductionStream_Warpvec", || v.change(set)))
 }
 
 #[unsafe(no_mangle)]
@@ -105,7 +105,7 @@ extern "C" fn N_VSetPartitioning_Warpvec(
 
 #[unsafe(no_mangle)]
 extern "C" fn N_VSetThreads_Warpvec(v: Handle, count: c_int) -> c_int {
-    status(v.attempt("N_VSetThreads_Warpvec", || v.change(|state| state.set_threads(count))))
+    status(attempt("N_VSetThreads_Warpvec", || v.change(|state| state.set_threads(count))))
 }
 
 #[unsafe(no_mangle)]
@@ -116,7 +116,7 @@ extern "C" fn N_VSetQueueing_Warpvec(v: Handle, on: c_int) -> c_int {
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn N_VGetCounters_Warpvec(v: Handle, out: *mut Counters) -> c_int {
-    status(v.attempt("N_VGetCounters_Warpvec", || {
+    status(attempt("N_VGetCounters_Warpvec", || {
         let out = std::ptr::NonNull::new(out).ok_or(Fault::Misuse("the output is NULL"))?;
         let mut total = Counters::default();
         for counters in v.change(|state| Ok(state.contexts()))?.iter().map(|of| of.counters()) {

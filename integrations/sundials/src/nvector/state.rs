@@ -10,11 +10,11 @@ use warpvec::{Context, Location, NVector};
 
 use super::Real;
 use super::contexts::SharedContext;
-use super::failure::{Fault, Health, Result};
-use super::family::{Family, Traits};
+use super::failure::{Fault, Result};
+use super::family::Traits;
 use super::memory::{Claim, Memory};
 use super::ownership::Ownership;
-use super::placement::{Placement, QUICKER_ON_GPU_BYTES};
+use super::placement::QUICKER_ON_GPU_BYTES;
 use super::storage::Storage;
 
 /// CPU vectors up to this size are never queued, so their pointer can be out from the start.
@@ -64,11 +64,11 @@ impl State {
 
     pub fn zeros(traits: Traits, len: usize) -> Result<Self> {
         let mut state = Self::empty(traits, len);
-        let Traits { context, kind, family, .. } = &state.traits;
+        let Traits { context, kind, .. } = &state.traits;
         state.ownership.owns_data = true;
         let Some(claim) = state.allocate_in_the_open()? else {
             state.storage = Some(Storage::private(NVector::zeros_in(context, len, *kind)?));
-            state.is_untouched = !family.health.is_quiet() && state.bytes() >= LONG_BYTES;
+            state.is_untouched = state.bytes() >= LONG_BYTES;
             return Ok(state);
         };
         let side = state.traits.side_to_serve(Location::Device);
@@ -89,8 +89,7 @@ impl State {
 
     /// Memory that does not come from the context's pool, for the vectors that want such.
     fn allocate_in_the_open(&self) -> Result<Option<Claim>> {
-        let Traits { context, kind, helper, family, .. } = &self.traits;
-        let is_for_c = !family.health.is_quiet();
+        let Traits { context, kind, helper, .. } = &self.traits;
         let stays_on_cpu = !(context.is_gpu() || self.traits.is_movable);
         Ok(match helper {
             _ if self.len == 0 => None,
@@ -98,7 +97,7 @@ impl State {
                 let block = helper.allocate(Some(*kind), self.bytes(), context.raw_stream())?;
                 Some(Claim::of_helper(block, self.len, context))
             }
-            None if is_for_c && stays_on_cpu && self.bytes() <= UNQUEUED_BYTES => {
+            None if stays_on_cpu && self.bytes() <= UNQUEUED_BYTES => {
                 Some(Claim::on_heap(self.len)?)
             }
             None => None,

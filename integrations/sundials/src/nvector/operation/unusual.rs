@@ -48,7 +48,7 @@ pub(super) fn run(
 ) -> Result<()> {
     let all = [outputs, inputs].concat();
     let views = prepare(call, &all, outputs)?;
-    let len = common_len(call, &all, &views, outputs.len())?;
+    let len = common_len(call, &views, outputs.len())?;
     let home = views[0].context();
 
     let mut stand_ins: Vec<StandIn> = Vec::new();
@@ -122,12 +122,10 @@ fn bring_together(all: &[Handle], views: &[View]) -> Result<()> {
 }
 
 /// The length of the shortest operand, if the serial vector would take that one's.
-fn common_len(call: Call, all: &[Handle], views: &[View], outputs: usize) -> Result<usize> {
+fn common_len(call: Call, views: &[View], outputs: usize) -> Result<usize> {
     let lens = || views.iter().map(|view| view.len());
     let (least, most) = (lens().min().unwrap_or(0), lens().max().unwrap_or(0));
-    // In Rust, unequal lengths are always a mistake.
-    let leaders = if all[0].family()?.health.is_quiet() { 0 } else { call.leaders };
-    if least == most || lens().skip(outputs).take(leaders).any(|len| len == least) {
+    if least == most || lens().skip(outputs).take(call.leaders).any(|len| len == least) {
         return Ok(least);
     }
     let expected = views[0].len();
