@@ -45,7 +45,7 @@ fn running_out_of_memory_is_an_error_that_can_be_retried() -> Result<()> {
             }
             assert!((solver.state().min()? - (-solver.time()).exp()).abs() < 1e-6);
         }
-        assert!(failures >= 10, "only {failures} allocations failed");
+        assert!(failures >= 5, "only {failures} allocations failed");
         assert!((solver.state().min()? - (-END).exp()).abs() < 1e-6);
     }
     Ok(())

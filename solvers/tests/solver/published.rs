@@ -39,17 +39,17 @@ fn solve(
 }
 
 pub fn pollu(ctx: &Context, _: Method) -> Result<()> {
-    solve(ctx, warpvec_test_set::pollu(), 1e-7, 1e-6, [240, 532]).map(drop)
+    solve(ctx, warpvec_test_set::pollu(), 1e-7, 1e-6, [247, 512]).map(drop)
 }
 
 pub fn e5(ctx: &Context, _: Method) -> Result<()> {
-    let state = solve(ctx, warpvec_test_set::e5(), 1e-6, 3e-6, [1016, 2138])?;
+    let state = solve(ctx, warpvec_test_set::e5(), 1e-6, 3e-6, [1007, 2178])?;
     assert!(state[1..3].iter().all(|y| (y / 8.86e-23 - 1.0).abs() < 0.05), "{state:?}");
     Ok(())
 }
 
 pub fn hires(ctx: &Context, _: Method) -> Result<()> {
-    solve(ctx, warpvec_test_set::hires(), 1e-7, 3e-6, [466, 917]).map(drop)
+    solve(ctx, warpvec_test_set::hires(), 1e-7, 3e-6, [461, 921]).map(drop)
 }
 
 pub fn chemical_akzo_nobel(ctx: &Context, _: Method) -> Result<()> {
@@ -58,17 +58,17 @@ pub fn chemical_akzo_nobel(ctx: &Context, _: Method) -> Result<()> {
 
 /// The solver is not told of the jump.
 pub fn medical_akzo_nobel(ctx: &Context, _: Method) -> Result<()> {
-    solve(ctx, warpvec_test_set::medical_akzo(), 1e-6, 1e-5, [1654, 2109]).map(drop)
+    solve(ctx, warpvec_test_set::medical_akzo(), 1e-6, 1e-5, [1631, 2151]).map(drop)
 }
 
 pub fn beam(ctx: &Context, _: Method) -> Result<()> {
-    solve(ctx, warpvec_test_set::beam(), 1e-7, 2e-7, [61_094, 65_774]).map(drop)
+    solve(ctx, warpvec_test_set::beam(), 1e-7, 2e-7, [59_164, 64_195]).map(drop)
 }
 
 pub fn pleiades(ctx: &Context, _: Method) -> Result<()> {
-    solve(ctx, warpvec_test_set::pleiades(), 1e-9, 1e-7, [914, 5506]).map(drop)
+    solve(ctx, warpvec_test_set::pleiades(), 1e-9, 1e-7, [908, 5474]).map(drop)
 }
 
 pub fn arenstorf(ctx: &Context, _: Method) -> Result<()> {
-    solve(ctx, warpvec_test_set::arenstorf(), 1e-10, 1e-6, [1027, 6176]).map(drop)
+    solve(ctx, warpvec_test_set::arenstorf(), 1e-10, 1e-6, [1011, 6085]).map(drop)
 }

@@ -3,6 +3,7 @@
 mod oracle;
 
 use std::cell::Cell;
+use std::ops::RangeInclusive;
 
 use anyhow::{Result, ensure};
 use clap::Parser;
@@ -13,8 +14,8 @@ use warpvec_test_set::{Kind, Problem};
 
 /// Counts steps and calls of the right-hand side, those for Jacobians included, with no options set.
 ///
-/// Each side solves at many tolerances. For an error, it gets the loosest from which on it always
-/// reaches that. The figures are geometric means over the errors from 1e-3 to 1e-8 that both reach.
+/// Each side solves at many tolerances. A power law is fitted to its solves with errors from 1e-3 down
+/// to 1e-8, or to the least that both sides reach, and is read in the middle of that range.
 #[derive(Parser)]
 struct Options {
     /// Parts of the problems' names; all problems if there is none
@@ -56,9 +57,18 @@ fn solve(context: &Context, problem: &Problem, tolerance: f64) -> Result<Solved>
     Ok(Solved { error, steps: statistics.steps, calls: statistics.rhs_evaluations })
 }
 
-/// The loosest solve that reaches `error`, as do all the tighter ones. They are in that order.
-fn loosest(solves: &[Solved], error: f64) -> Option<&Solved> {
-    solves.iter().rev().take_while(|solved| solved.error <= error).last()
+/// The work at the middle of a range of errors, on the least-squares line through the logarithms.
+fn fitted(solves: &[Solved], errors: RangeInclusive<f64>, work: fn(&Solved) -> u64) -> Result<f64> {
+    let middle = (errors.start() * errors.end()).sqrt();
+    let within = solves.iter().filter(|solved| errors.contains(&solved.error));
+    let points =
+        Vec::from_iter(within.map(|it| ((it.error / middle).ln(), (work(it) as f64).ln())));
+    ensure!(points.len() >= 3, "too few solves have errors in {errors:?}");
+    let mean =
+        |of: fn(&(f64, f64)) -> f64| points.iter().map(of).sum::<f64>() / points.len() as f64;
+    let (x, y) = (mean(|(x, _)| *x), mean(|(_, y)| *y));
+    let slope = (mean(|(x, y)| x * y) - x * y) / (mean(|(x, _)| x * x) - x * x);
+    Ok((y - slope * x).exp().round())
 }
 
 fn main() -> Result<()> {
@@ -77,29 +87,16 @@ fn main() -> Result<()> {
             .clone()
             .map(|own| solve(&context, problem, own))
             .collect::<Result<Vec<_>>>()?;
-        let errors = (3 * 8..=8 * 8).map(|k| 10f64.powf(-f64::from(k) / 8.0));
-        let pairs = Vec::from_iter(
-            errors.filter_map(|error| Some([loosest(&theirs, error)?, loosest(&ours, error)?])),
-        );
-        ensure!(!pairs.is_empty(), "the two sides reach no common error on {}", problem.name);
+        let least = |solves: &[Solved]| solves.iter().map(|it| it.error).fold(1.0, f64::min);
+        let errors = least(&theirs).max(least(&ours)).max(1e-8)..=1e-3;
         let case = Case::on::<f64>(&context, problem.name, problem.start.len());
-        for (side, name) in ["sundials", "warpvec"].into_iter().enumerate() {
-            let mean = |quantity: fn(&Solved) -> f64| {
-                (pairs.iter().map(|pair| quantity(pair[side]).ln()).sum::<f64>()
-                    / pairs.len() as f64)
-                    .exp()
-            };
-            let (steps, calls) =
-                (mean(|solved| solved.steps as f64), mean(|solved| solved.calls as f64));
-            bench.record(
-                &case,
-                name,
-                &[
-                    ("error", mean(|solved| solved.error)),
-                    ("steps", steps.round()),
-                    ("calls", calls.round()),
-                ],
-            )?;
+        for (name, solves) in [("sundials", theirs), ("warpvec", ours)] {
+            let quantities = [
+                ("error", (errors.start() * errors.end()).sqrt()),
+                ("steps", fitted(&solves, errors.clone(), |solved| solved.steps)?),
+                ("calls", fitted(&solves, errors.clone(), |solved| solved.calls)?),
+            ];
+            bench.record(&case, name, &quantities)?;
         }
     }
     bench.print_table("Work at equal error");
