@@ -223,19 +223,21 @@ impl Guard {
         let (zero, &Passage { start, end, time, .. }) = (T::zero(), passage);
         let deficit = || new_deficit(start, end);
         let falls = falls(equations, time, &(end + deficit()).eval()?)?;
-        if self.vigilance == Vigilance::Leaps {
-            let rightly = (deficit().greater(zero) * &falls).sum()?;
-            if equations.space.sum(rightly.widen())? >= MANY_CROSSINGS {
-                self.vigilance = Vigilance::None;
-                return Ok(None);
-            }
-        }
         let barred = falls.expr().select(zero, deficit());
         let depth = T::narrow(OVERSHOOT * tolerances.dilution(&equations.space));
         let is_deep = passage.weigh(tolerances, barred.clone()).greater(depth);
-        let addend = is_deep.clone().select(zero, barred).eval()?;
-        let size = tolerances.norm.of(passage.weigh(tolerances, addend.expr()));
-        let [size, has_deep] = equations.space.norms([size, Norm::Largest.of(is_deep.clone())])?;
+        let addend = is_deep.clone().select(zero, barred);
+        let rightly =
+            (self.vigilance == Vigilance::Leaps).then(|| deficit().greater(zero) * &falls);
+        let [size, has_deep, rightly] = equations.space.norms([
+            tolerances.norm.of(passage.weigh(tolerances, addend.clone())),
+            Norm::Largest.of(is_deep.clone()),
+            rightly.and_then(|rightly| Norm::MeanSquare.of(rightly)),
+        ])?;
+        if (rightly.powi(2) * equations.space.total_len as f64).round() >= MANY_CROSSINGS {
+            self.vigilance = Vigilance::None;
+            return Ok(None);
+        }
         if has_deep > 0.0 {
             // Neighbours that are set to zero together hide each other's rates, so ask once more.
             let halfway = equations.rate(time, &(end + deficit() * T::narrow(0.5)).eval()?)?;
@@ -250,7 +252,7 @@ impl Guard {
         if size > REPAIRABLE {
             Err(Setback::Inaccurate)
         } else {
-            Ok((size > 0.0).then_some(addend))
+            Ok((size > 0.0).then(|| addend.eval()).transpose()?)
         }
     }
 }
