@@ -28,16 +28,19 @@ impl Phases {
         let earliest = earliest(shape, |_| 0);
         let last = earliest.iter().copied().max().unwrap_or(0);
         let latest = latest(shape, last, |_| None);
-        let switching_at = |switch: usize| {
+        // What needs no register waits for its first reader. So may what needs one, since several
+        // functions of one value take more registers than the value.
+        let switching_at = |switch: usize, most_to_wait: usize| {
             let phases = self::earliest(shape, |id| latest[id].min(switch));
-            // What needs no input waits for its first reader.
             self::latest(shape, last, |id| {
-                (shape.nodes[id].operation.inputs() > 0).then_some(phases[id])
+                let is_stored = shape.stores.iter().any(|store| store.node as usize == id);
+                let inputs = shape.nodes[id].inputs().iter();
+                let held = inputs.filter(|&&input| shape.node(input).operation != Operation::FILL);
+                (is_stored || held.count() > most_to_wait).then_some(phases[id])
             })
         };
-        let candidates = (0..=last)
-            .rev()
-            .map(switching_at)
+        let candidates = (0..=1)
+            .flat_map(|most| (0..=last).rev().map(move |switch| switching_at(switch, most)))
             .map(|phases| (most_live(shape, &phases, &is_needed), phases));
         let (live, phases) =
             candidates.min_by_key(|candidate| candidate.0).expect("there is a phase");
