@@ -14,6 +14,9 @@ use warpvec::Context;
 use warpvec_bench::{Bench, Case, Settings, work_done};
 use warpvec_ode::Solver;
 
+/// A solve's error is its largest distance from a solve at this tolerance.
+const REFERENCE_TOLERANCE: f64 = 1e-9;
+
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Family {
     Heat,
@@ -34,6 +37,9 @@ struct Options {
     /// The cells of the large chemical problems
     #[arg(long, default_value_t = 100_000, value_parser = clap::value_parser!(u32).range(1..))]
     cells: u32,
+    /// warpvec's relative tolerance; the absolute one is a thousandth of it. The peers keep the default
+    #[arg(long, default_value_t = 1e-6)]
+    tolerance: f64,
     /// The folder that benches/peers/direct/build prints; without it, there are no peers
     #[arg(long, value_name = "FOLDER")]
     peers: Option<PathBuf>,
@@ -53,58 +59,78 @@ fn main() -> Result<()> {
     if wants(Family::Heat) {
         let heat = problems::heat(&context, 50_001)?;
         let peer = peer("band", "heat", 50_001, heat.end)?;
-        compare(&bench, "heat", &[heat], peer)?;
+        compare(&bench, options.tolerance, "heat", &[heat], peer)?;
     }
     if wants(Family::Robertson) {
         let single = problems::robertson_by_species(&context, 1, 1e11)?;
-        compare(&bench, "robertson", &[single], peer("band", "robertson", 1, 1e11)?)?;
+        compare(
+            &bench,
+            options.tolerance,
+            "robertson",
+            &[single],
+            peer("band", "robertson", 1, 1e11)?,
+        )?;
         let layouts = [problems::robertson_by_species, problems::robertson_by_cell];
         let layouts = [layouts[0](&context, cells, 1e4)?, layouts[1](&context, cells, 1e4)?];
         let program = if context.is_gpu() { "batched_qr" } else { "band" };
-        compare(&bench, "robertson", &layouts, peer(program, "robertson", cells, 1e4)?)?;
+        compare(
+            &bench,
+            options.tolerance,
+            "robertson",
+            &layouts,
+            peer(program, "robertson", cells, 1e4)?,
+        )?;
     }
     if wants(Family::Mechanism) {
         for species in [8, 32] {
             let mechanism = problems::mechanism(&context, cells, species)?;
-            compare(&bench, &format!("{species} species"), &[mechanism], None)?;
+            compare(&bench, options.tolerance, &format!("{species} species"), &[mechanism], None)?;
         }
     }
     for &size in options.sizes.iter().filter(|_| wants(Family::Fisher)) {
-        compare(&bench, "fisher", &problems::fisher(&context, size)?, None)?;
+        compare(&bench, options.tolerance, "fisher", &problems::fisher(&context, size)?, None)?;
     }
     bench.print_table("Stiff solves. The value is that of one component at the end.");
     Ok(())
 }
 
-fn solve(problem: &Problem) -> Result<Solver<'_>> {
+fn solve(problem: &Problem, tolerance: f64) -> Result<Solver<'_>> {
     let mut solver = Solver::stiff(0.0, &problem.start, |_t, y, dy| Ok((problem.rates)(y, dy)?))?;
-    solver.advance_to(problem.end)?;
+    solver.set_tolerances(tolerance, 1e-3 * tolerance)?.advance_to(problem.end)?;
     // A result that nothing reads would never be stored.
     solver.state().slice(..1)?.sum()?;
     Ok(solver)
 }
 
 /// Races several ways to write one problem, and its peer.
-fn compare(bench: &Bench, name: &str, forms: &[Problem], mut peer: Option<Peer>) -> Result<()> {
+fn compare(
+    bench: &Bench,
+    tolerance: f64,
+    name: &str,
+    forms: &[Problem],
+    mut peer: Option<Peer>,
+) -> Result<()> {
     let (context, len) = (forms[0].start.context(), forms[0].start.len());
     let case = Case::on::<f64>(context, name, len);
     let mut counts = Vec::new();
     for form in forms {
+        let reference = solve(form, REFERENCE_TOLERANCE)?.into_state();
         // A program that a solve seldom runs is compiled only once it has recurred.
         for _ in 0..2 {
-            solve(form)?;
+            solve(form, tolerance)?;
             context.wait_for_compiler();
         }
         let before = context.counters();
-        let solver = solve(form)?;
+        let solver = solve(form, tolerance)?;
         let (statistics, work) =
             (solver.statistics(), work_done::<f64>(context.counters() - before, len));
         let own = [
             ("steps", statistics.steps as f64),
             ("value", solver.state().slice(form.watched..=form.watched)?.sum()?),
             ("krylov iterations", statistics.krylov_iterations as f64),
+            ("error", (solver.state() - &reference).max_norm()?),
         ];
-        counts.push([own, work].concat());
+        counts.push([&own[..], &work].concat());
     }
     context.wait_for_compiler();
 
@@ -119,7 +145,7 @@ fn compare(bench: &Bench, name: &str, forms: &[Problem], mut peer: Option<Peer>)
         });
     }
     for form in forms {
-        race.call(form.name, |()| solve(form).map(drop));
+        race.call(form.name, |()| solve(form, tolerance).map(drop));
     }
     bench.record_times(&case, &race.already_warm().rounds(3).run(&mut ())?)?;
     if let (Some(name), Some(result)) = (peer_name, peer_result.get()) {
