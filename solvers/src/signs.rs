@@ -10,7 +10,7 @@ use warpvec::{Expr, NVector, NVectorRef, Real};
 
 use crate::equations::Equations;
 use crate::error::{Attempt, Result, Setback, require};
-use crate::space::{Measure, Norm, Space};
+use crate::space::{Gauge, Measure, Norm, Space};
 use crate::time::Instant;
 use crate::tolerances::Tolerances;
 
@@ -223,21 +223,26 @@ impl Guard {
         let (zero, &Passage { start, end, time, .. }) = (T::zero(), passage);
         let deficit = || new_deficit(start, end);
         let falls = falls(equations, time, &(end + deficit()).eval()?)?;
-        let barred = falls.expr().select(zero, deficit());
-        let depth = T::narrow(OVERSHOOT * tolerances.dilution(&equations.space));
-        let is_deep = passage.weigh(tolerances, barred.clone()).greater(depth);
-        let addend = is_deep.clone().select(zero, barred);
-        let rightly =
-            (self.vigilance == Vigilance::Leaps).then(|| deficit().greater(zero) * &falls);
-        let [size, has_deep, rightly] = equations.space.norms([
-            tolerances.norm.of(passage.weigh(tolerances, addend.clone())),
-            Norm::Largest.of(is_deep.clone()),
-            rightly.and_then(|rightly| Norm::MeanSquare.of(rightly)),
-        ])?;
-        if (rightly.powi(2) * equations.space.total_len as f64).round() >= MANY_CROSSINGS {
+        // One vector tells how many have rightly crossed, and by its sign whether any other has.
+        let verdicts = deficit().greater(zero) * falls.expr().select(T::one(), -T::epsilon());
+        let verdicts = verdicts.eval()?;
+        drop(falls);
+        let [share, doubted] = equations
+            .space
+            .norms([Norm::MeanSquare.of(verdicts.expr()), Some((Gauge::Depth, verdicts.expr()))])?;
+        let rightly = (share * share * equations.space.total_len as f64).round();
+        if self.vigilance == Vigilance::Leaps && rightly >= MANY_CROSSINGS {
             self.vigilance = Vigilance::None;
+        }
+        if self.vigilance == Vigilance::None || doubted == 0.0 {
             return Ok(None);
         }
+        let barred = verdicts.expr().less(zero) * deficit();
+        let depth = T::narrow(OVERSHOOT * tolerances.dilution(&equations.space));
+        let is_deep = passage.weigh(tolerances, barred.clone()).greater(depth);
+        let addend = is_deep.clone().select(zero, barred).eval()?;
+        let size = tolerances.norm.of(passage.weigh(tolerances, addend.expr()));
+        let [size, has_deep] = equations.space.norms([size, Norm::Largest.of(is_deep.clone())])?;
         if has_deep > 0.0 {
             // Neighbours that are set to zero together hide each other's rates, so ask once more.
             let halfway = equations.rate(time, &(end + deficit() * T::narrow(0.5)).eval()?)?;
@@ -252,7 +257,7 @@ impl Guard {
         if size > REPAIRABLE {
             Err(Setback::Inaccurate)
         } else {
-            Ok((size > 0.0).then(|| addend.eval()).transpose()?)
+            Ok((size > 0.0).then_some(addend))
         }
     }
 }

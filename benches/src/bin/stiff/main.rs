@@ -115,8 +115,9 @@ fn compare(
     let mut counts = Vec::new();
     for form in forms {
         let reference = solve(form, REFERENCE_TOLERANCE)?.into_state();
-        // A program that a solve seldom runs is compiled only once it has recurred.
-        for _ in 0..2 {
+        // A program that a solve seldom runs is compiled only once it has recurred, which on short
+        // vectors takes many solves.
+        for _ in 0..if len <= 1 << 16 { 20 } else { 2 } {
             solve(form, tolerance)?;
             context.wait_for_compiler();
         }
