@@ -51,7 +51,7 @@ impl Precision {
 }
 
 /// What vectors must share to take part in one launch.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Extent {
     pub len: usize,
     pub precision: Precision,

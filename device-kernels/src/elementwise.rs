@@ -183,6 +183,14 @@ operations! {
             where functions::is_near => T::narrow(functions::cos_near(x.widen()));
         /// `tanh x`
         Tanh(x;) costing 50 => T::narrow(functions::tanh(x.widen()));
+        /// `x` to the power `p`
+        PowerOf(x, p;) costing 150 => T::narrow(functions::powf(x.widen(), p.widen()));
+        /// The angle of the point `(x, y)`
+        Atan2(y, x;) costing 60 => T::narrow(functions::atan2(y.widen(), x.widen()));
+        /// `⌊x⌋`
+        Floor(x;) costing 6 => T::narrow(functions::floor(x.widen()));
+        /// 1 with the sign of `x`; NaN stays
+        Signum(x;) costing 2 => T::narrow(x.widen().signum());
     }
 }
 

@@ -1,15 +1,16 @@
 //! The format of a program for the interpreter.
 //!
 //! A program works on numbered *slots*, each holding one tile of one value. For every tile it
-//! fills the first slots from memory, runs its instructions, folds its reductions, and stores.
+//! fills the first slots from memory, plainly or shifted, runs its instructions, folds its reductions, and stores.
 
 use core::mem::transmute;
 
 use crate::arguments::Sweep;
+use crate::pattern::Shift;
 use crate::reduction::Combine;
 use crate::{ReduceScratch, elementwise, reduction};
 
-/// The most loads and instructions that a program holds together.
+/// The most loads and instructions that a program holds together. A shifted load counts as two.
 pub const MAX_VALUES: usize = 96;
 /// The most stores in a program.
 pub const MAX_STORES: usize = 64;
@@ -27,6 +28,18 @@ pub struct Instruction {
     pub inputs: [u8; 2],
     /// The coefficients, widened.
     pub coefficients: [f64; 2],
+}
+
+/// Fills a slot with each cell's neighbour in a vector.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct ShiftedLoad {
+    /// The vector's first element.
+    pub address: u64,
+    /// Which neighbour.
+    pub shift: Shift,
+    /// What lies past a fixed edge, widened.
+    pub outside: f64,
 }
 
 /// Folds slots into one result.
@@ -73,6 +86,28 @@ impl Instruction {
             inputs: [x, y],
             coefficients: [f64::from_bits(a), f64::from_bits(b)],
         }
+    }
+}
+
+impl ShiftedLoad {
+    /// The words that an encoded shifted load takes.
+    pub const WORDS: usize = 4;
+
+    /// The load as a kernel reads it.
+    #[inline]
+    pub fn encode(self) -> [u64; Self::WORDS] {
+        // SAFETY: it has no padding.
+        unsafe { transmute(self) }
+    }
+
+    /// The inverse of [`Self::encode`].
+    ///
+    /// # Safety
+    /// The words must come from `encode`.
+    #[inline(always)]
+    pub unsafe fn decode(words: [u64; Self::WORDS]) -> Self {
+        // SAFETY: the caller's duty.
+        unsafe { transmute(words) }
     }
 }
 
@@ -132,6 +167,8 @@ pub struct Header {
     pub wide_packs: u64,
     /// The number of loads; load `i` fills slot `i`.
     pub loads: u32,
+    /// The number of shifted loads, which fill the slots after those.
+    pub shifts: u32,
     /// The number of instructions.
     pub instructions: u32,
     /// The number of reductions.
@@ -146,7 +183,7 @@ pub struct Header {
     pub slot_bytes: u32,
 }
 
-/// A program as one kernel argument: loads, instructions, reductions, then stores.
+/// A program as one kernel argument: loads, instructions, reductions, stores, then shifted loads.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct Encoded<const WORDS: usize> {

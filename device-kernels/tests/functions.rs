@@ -5,7 +5,7 @@ use std::f64::consts::{FRAC_1_SQRT_2, FRAC_PI_2, LN_2, SQRT_2};
 use astro_float::{BigFloat, Consts, RoundingMode};
 use fastrand::Rng;
 use warpvec_kernels::functions::{
-    cos, cos_near, exp, exp_m1, is_near, ln, ln_1p, powf, sin, sin_near, tanh,
+    atan2, cos, cos_near, exp, exp_m1, floor, is_near, ln, ln_1p, powf, sin, sin_near, tanh,
 };
 
 const PRECISION: usize = 256;
@@ -185,6 +185,39 @@ fn powf_is_accurate() {
 }
 
 #[test]
+fn atan2_is_accurate() {
+    assert_accurate(
+        |(y, x)| atan2(y, x),
+        |(y, x), constants| {
+            let angle = big(y).div(&big(x), PRECISION, NEAREST).atan(PRECISION, NEAREST, constants);
+            let turn = big(if x < 0.0 { y.signum() } else { 0.0 });
+            angle.add(
+                &turn.mul(&constants.pi(PRECISION, NEAREST), PRECISION, NEAREST),
+                PRECISION,
+                NEAREST,
+            )
+        },
+        &[(f64::MAX, 0.7 * f64::MAX), (3.0 * LEAST, -4.0 * LEAST), (0.5f64.next_up(), 1.0)],
+        &[
+            |r| (between(r, -1.0, 1.0), between(r, -1.0, 1.0)),
+            |r| (between(r, 0.45, 0.6), between(r, 0.99, 1.1)),
+            |r| (near_zero(r), between(r, -2.0, 2.0)),
+            |r| (sized(r, -500.0, 500.0), sized(r, -500.0, 500.0)),
+        ],
+    );
+}
+
+#[test]
+fn floor_is_exact() {
+    let mut random = Rng::with_seed(3);
+    for size in (0..10_000).map(|_| sized(&mut random, -3.0, 54.0)) {
+        for x in [size, size.round(), size.round() + 0.5].into_iter().flat_map(|x| [x, -x]) {
+            assert_eq!(floor(x).to_bits(), x.floor().to_bits(), "{x}");
+        }
+    }
+}
+
+#[test]
 fn powers_that_an_f64_can_hold_are_exact() {
     for base in -30..=30i64 {
         for power in 0..=10 {
@@ -214,7 +247,7 @@ fn assert_like_std(found: f64, expected: f64, argument: f64, call: &str) {
 #[test]
 fn special_cases_follow_ieee_754() {
     type Function = fn(f64) -> f64;
-    let functions: [(&str, Function, Function); 7] = [
+    let functions: [(&str, Function, Function); 8] = [
         ("exp", exp, f64::exp),
         ("exp_m1", exp_m1, f64::exp_m1),
         ("ln", ln, f64::ln),
@@ -222,6 +255,7 @@ fn special_cases_follow_ieee_754() {
         ("sin", sin, f64::sin),
         ("cos", cos, f64::cos),
         ("tanh", tanh, f64::tanh),
+        ("floor", floor, f64::floor),
     ];
     let tiny = [0.0, LEAST, 3.0 * LEAST, f64::MIN_POSITIVE, 1e-200];
     let moderate = [0.5, 1.0, 1.5, 2.0, 3.0, 709.79, 745.14, 746.5];
@@ -235,6 +269,7 @@ fn special_cases_follow_ieee_754() {
         }
         for &p in &arguments {
             assert_like_std(powf(x, p), x.powf(p), x, &format!("powf({x:e}, {p:e})"));
+            assert_like_std(atan2(x, p), x.atan2(p), x, &format!("atan2({x:e}, {p:e})"));
         }
     }
 }

@@ -64,7 +64,7 @@ fn reduce_in_queue(opcode: reduction::Opcode, inputs: &[Operand]) -> Result<f64>
 /// A whole call of `output = expression`.
 #[inline]
 pub(crate) fn assign(output: Target, expression: &Expression) -> Result<()> {
-    let terms = expression.terms(output.len())?;
+    let terms = &*expression.terms(output.len())?;
     let operands = terms.iter().filter_map(Term::vector).copied();
     match ShortCall::admitting(*output, operands.clone()).filter(|_| ShortCall::evaluates(terms)) {
         Some(mut call) => {
@@ -75,18 +75,13 @@ pub(crate) fn assign(output: Target, expression: &Expression) -> Result<()> {
     }
 }
 
-/// A whole call of one reduction, of the terms `inputs` of an expression.
-pub(crate) fn reduce_expression(
-    opcode: reduction::Opcode,
-    expression: &Expression,
-    inputs: &[u32],
-    precision: Precision,
-) -> Result<f64> {
-    let (first, len) = whereabouts(expression)?;
-    let terms = expression.terms(len)?;
+/// A whole call of a dot product: that of the two factors of an expression which ends in a product.
+pub(crate) fn dot_of_factors(product: &Expression, precision: Precision) -> Result<f64> {
+    let (first, len) = whereabouts(product)?;
+    let [terms @ .., Term::Apply(last)] = &*product.terms(len)? else { panic!("it is no product") };
     let operands = terms.iter().filter_map(Term::vector).copied();
     Ok(QueuedCall::run_on(first, Extent { len, precision }, operands, 1, |call| {
-        call.request(opcode, terms, inputs)
+        call.request(reduction::Opcode::Dot, terms, last.inputs())
     })?[0])
 }
 
@@ -106,13 +101,13 @@ pub(crate) fn reduce_each(
     let operands = listed.iter().flat_map(|(_, terms)| terms.iter().filter_map(Term::vector));
     let is_simple = listed
         .iter()
-        .all(|&(opcode, terms)| ShortCall::evaluates(terms) && ShortCall::folds(opcode, extent));
+        .all(|(opcode, terms)| ShortCall::evaluates(terms) && ShortCall::folds(*opcode, extent));
     if is_simple && let Some(mut call) = ShortCall::admitting(first, operands.clone().copied()) {
-        return Ok(listed.iter().map(|&(opcode, terms)| call.fold(opcode, terms)).collect());
+        return Ok(listed.iter().map(|(opcode, terms)| call.fold(*opcode, terms)).collect());
     }
     QueuedCall::run_on(first, extent, operands.copied(), listed.len(), |call| {
         let last = |terms: &[_]| terms.len() as u32 - 1;
-        listed.iter().try_for_each(|&(opcode, terms)| call.request(opcode, terms, &[last(terms)]))
+        listed.iter().try_for_each(|(opcode, terms)| call.request(*opcode, terms, &[last(terms)]))
     })
 }
 
@@ -135,7 +130,7 @@ impl Call<'_, '_> {
         first: Operand<'a>,
         others: impl Iterator<Item = Operand<'a>> + Clone,
         reductions: usize,
-        steps: impl FnOnce(&mut Call) -> Result<()>,
+        steps: impl Fn(&mut Call) -> Result<()>,
     ) -> Result<Results> {
         let Some(short) = ShortCall::admitting(first, others.clone()) else {
             return QueuedCall::run(first, alike(first, others)?, reductions, |call| {

@@ -11,7 +11,7 @@ use crate::backend::cuda::Stream;
 use crate::counters::Tally;
 use crate::program::Program;
 use crate::real::Extent;
-use crate::schedule::{BufferId, Demand, Lookahead, Planner, Queue, Region};
+use crate::schedule::{BufferId, Demand, Lookahead, Planner, Queue, Region, Rhythm};
 use crate::storage::Storage;
 use crate::{Error, Result};
 
@@ -41,6 +41,7 @@ pub enum Queueing {
 pub(crate) struct Engine {
     pub queue: Queue,
     pub lookahead: Lookahead,
+    pub rhythm: Rhythm,
     pub storage: Storage,
     pub backend: Backend,
     pub queueing: Queueing,
@@ -60,6 +61,7 @@ impl Engine {
         Ok(Self {
             queue: Queue::default(),
             lookahead: Lookahead::default(),
+            rhythm: Rhythm::default(),
             backend: Backend::new(context_id, stream.as_ref())?,
             storage: Storage::new(stream, tally.clone()),
             queueing: Queueing::Auto,
@@ -85,11 +87,6 @@ impl Engine {
         self.failure.is_some()
     }
 
-    /// Has every later call return `error`.
-    pub fn fail(&mut self, error: Error) -> Error {
-        self.failure.insert(error).clone()
-    }
-
     /// Launches programs until `demand` is met. A launch that fails leaves the queue's work queued.
     pub fn settle(&mut self, demand: Demand) -> Result<()> {
         while !self.queue.is_idle() {
@@ -107,9 +104,22 @@ impl Engine {
                 launched => launched?,
             }
             self.planner.retire(&mut self.queue);
+            self.rhythm = Rhythm::default();
         }
         self.tidy();
         Ok(())
+    }
+
+    /// Launches all queued work, though nothing needs it yet.
+    pub fn cut(&mut self) -> Result<()> {
+        let rhythm = std::mem::take(&mut self.rhythm);
+        self.settle(Demand::EVERYTHING).map(|()| self.rhythm = rhythm)
+    }
+
+    /// Undoes what the call in progress has queued.
+    pub fn roll_back(&mut self) {
+        self.queue.roll_back(&mut self.storage);
+        self.tidy();
     }
 
     /// Waits for everything that has been launched.
@@ -146,7 +156,7 @@ impl Engine {
             self.queue.collect_garbage();
             // With some slack, or a nearly full queue would be collected for every call.
             if exceeds(&self.queue, (capacity.0 / 8 * 7, capacity.1)) {
-                return self.settle(Demand::EVERYTHING);
+                return self.cut();
             }
         }
         Ok(())
@@ -167,7 +177,8 @@ impl Engine {
 
     /// Gives back all memory that no vector has.
     pub fn trim(&mut self) -> Result<()> {
-        let former = SmallVec::<[Region; 8]>::from_iter(self.storage.former_buffers());
+        let mut former = SmallVec::<[Region; 8]>::from_iter(self.storage.former_buffers());
+        former.sort_unstable_by_key(|region| region.buffer);
         self.settle(Demand { changing: &former, ..Demand::default() })?;
         self.storage.pool.trim()
     }
@@ -207,7 +218,7 @@ impl Engine {
     /// Frees the former buffers that nothing reads any more, or gives them to copies of themselves.
     #[inline]
     fn tidy(&mut self) {
-        if self.storage.has_former_buffers() {
+        if self.storage.has_former_buffers() && !self.queue.has_savepoint() {
             self.queue.replace_copies(|copy, original| self.storage.take_over(copy, original));
             self.queue.collect_garbage();
             self.storage
@@ -239,7 +250,7 @@ impl Engine {
     fn diagnose(&mut self, error: Error) -> Error {
         self.queue.clear_requests();
         match (&error, self.backend.stream().map(Stream::check)) {
-            (Error::Cuda { .. }, Some(Err(failure))) => self.fail(failure),
+            (Error::Cuda { .. }, Some(Err(failure))) => self.failure.insert(failure).clone(),
             _ => error,
         }
     }

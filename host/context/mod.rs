@@ -9,6 +9,7 @@ mod outside;
 mod queued;
 mod settings;
 mod short;
+mod turns;
 
 use std::fmt;
 use std::sync::Arc;
@@ -16,7 +17,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use cudarc::driver::CudaStream;
 pub(crate) use door::{
-    Arithmetic, Call, assign, map, reduce, reduce_each, reduce_expression, whereabouts,
+    Arithmetic, Call, assign, dot_of_factors, map, reduce, reduce_each, whereabouts,
 };
 use engine::Engine;
 pub use engine::Queueing;
@@ -24,6 +25,7 @@ pub(crate) use expression::Expression;
 pub(crate) use operand::{Allocation, Operand, Target};
 pub(crate) use outside::Outside;
 use parking_lot::{Mutex, MutexGuard};
+use turns::Turns;
 
 use crate::backend::Device;
 use crate::backend::cpu::{Cpu, ShortPath};
@@ -38,6 +40,7 @@ struct Shared {
     stream: Option<Stream>,
     short_path: ShortPath,
     tally: Arc<Tally>,
+    turns: Turns,
     engine: Mutex<Engine>,
 }
 
@@ -54,7 +57,8 @@ impl Context {
         let (id, tally) = (NEXT_ID.fetch_add(1, Relaxed), Arc::<Tally>::default());
         let engine = Engine::new(id, stream.clone(), tally.clone())?;
         let short_path = ShortPath::new(engine.backend.reduce_partitioning.blocks);
-        Ok(Self(Arc::new(Shared { id, stream, short_path, tally, engine: Mutex::new(engine) })))
+        let (turns, engine) = (Turns::default(), Mutex::new(engine));
+        Ok(Self(Arc::new(Shared { id, stream, short_path, tally, turns, engine })))
     }
 
     /// Whether the work runs on a GPU.
@@ -127,18 +131,16 @@ impl Context {
     }
 
     /// Calls `share(0)` to `share(count - 1)` on the context's threads, and waits for them, so that
-    /// a host loop of your own does not compete with them. `share` may not use this context. On a
-    /// GPU context the caller makes all the calls.
+    /// a host loop of your own does not compete with them. On a GPU context the caller makes all the
+    /// calls.
     pub fn in_parallel(&self, count: usize, share: impl Fn(usize) + Sync) {
-        match &mut self.engine().backend.device {
-            Device::Cpu(cpu) if count.min(cpu.threads) > 1 => {
-                let threads = count.min(cpu.threads);
-                let first = |thread: usize| thread * count / threads;
-                cpu.team
-                    .run(threads, &|thread| (first(thread)..first(thread + 1)).for_each(&share));
-            }
-            _ => (0..count).for_each(share),
-        }
+        let team = match &self.engine().backend.device {
+            Device::Cpu(cpu) => Some((cpu.team.clone(), count.min(cpu.threads))),
+            Device::Gpu(_) => None,
+        };
+        let Some((team, threads)) = team else { return (0..count).for_each(share) };
+        let first = |thread: usize| thread * count / threads;
+        team.run(threads, &|thread| (first(thread)..first(thread + 1)).for_each(&share));
     }
 
     #[inline]
@@ -168,7 +170,7 @@ impl Context {
     /// Runs `work` with the lock, unless the device has faulted.
     #[inline]
     pub(crate) fn outside<R>(&self, work: impl FnOnce(&mut Outside) -> Result<R>) -> Result<R> {
-        self.engine().checked(|engine| work(&mut Outside(engine)))
+        self.engine_in_turn().checked(|engine| work(&mut Outside(engine)))
     }
 
     /// Ends a loan of the operand's buffer, even after a fault.
@@ -187,6 +189,13 @@ impl Context {
     #[inline]
     fn engine(&self) -> MutexGuard<'_, Engine> {
         self.0.engine.lock()
+    }
+
+    /// For a call that adds work, or needs its results.
+    #[inline]
+    fn engine_in_turn(&self) -> MutexGuard<'_, Engine> {
+        self.0.turns.take(|| self.0.engine.is_locked());
+        self.engine()
     }
 }
 

@@ -30,7 +30,7 @@ impl Outside<'_> {
     /// Gets regions ready for work that is about to join the stream.
     pub fn prepare_device(&mut self, uses: &[(Region, Access)]) -> Result<Lent> {
         let mut lent = Lent::default();
-        uses.iter().for_each(|&(region, _)| self.0.storage.note(region, &mut lent));
+        self.0.storage.note(uses.iter().map(|&(region, _)| region), &mut lent);
         self.release_from_queue(uses)?;
         if let Some(gpu) =
             self.0.backend.gpu().filter(|_| uses.iter().any(|(_, access)| access.writes()))
@@ -154,6 +154,8 @@ impl Outside<'_> {
                 changing.push(region);
             }
         }
+        current.sort_unstable_by_key(|region| region.buffer);
+        changing.sort_unstable_by_key(|region| region.buffer);
         engine.settle(Demand { everything: false, current: &current, changing: &changing })
     }
 }

@@ -1,4 +1,7 @@
 //! Calls that hold the context's lock, and put their steps on the queue.
+//!
+//! A call that fails changes nothing. Whatever must be launched to make way for it goes before its
+//! first store, and from there on the queue can take it back.
 
 use smallvec::SmallVec;
 use warpvec_kernels::elementwise::Opcode;
@@ -13,9 +16,6 @@ use crate::schedule::{Demand, Formula, Memory, Question, Region, Term};
 use crate::storage::Lent;
 use crate::{Access, Result};
 
-/// A sum joins the queue so many terms at a time, so that a full queue can be launched in between.
-const MAX_ADDENDS: usize = 8;
-
 type Regions = SmallVec<[Region; 16]>;
 
 pub(crate) struct QueuedCall<'a> {
@@ -26,7 +26,13 @@ pub(crate) struct QueuedCall<'a> {
     /// The reductions that the call may make, until it makes the first.
     room_for_reductions: usize,
     has_requests: bool,
-    has_stored: bool,
+    /// Whether the call ends with a launch.
+    is_eager: bool,
+    /// Whether earlier work was in the way of a step after the first store, so that the call must
+    /// start again.
+    is_blocked: bool,
+    /// The outputs whose mirrors are outdated once the call has succeeded.
+    mirrored: SmallVec<[Region; 2]>,
 }
 
 impl QueuedCall<'_> {
@@ -36,7 +42,7 @@ impl QueuedCall<'_> {
         first: Operand<'a>,
         others: impl Iterator<Item = Operand<'a>> + Clone,
         reductions: usize,
-        steps: impl FnOnce(&mut QueuedCall) -> Result<()>,
+        steps: impl Fn(&mut QueuedCall) -> Result<()>,
     ) -> Result<Results> {
         Self::run_on(first, first.extent(), others, reductions, steps)
     }
@@ -48,30 +54,39 @@ impl QueuedCall<'_> {
         extent: Extent,
         others: impl Iterator<Item = Operand<'a>> + Clone,
         reductions: usize,
-        steps: impl FnOnce(&mut QueuedCall) -> Result<()>,
+        steps: impl Fn(&mut QueuedCall) -> Result<()>,
     ) -> Result<Results> {
         let context = first.context();
         others.clone().try_for_each(|other| context.owns(other.context().id()))?;
-        context.engine().checked(|engine| {
-            engine.backend.results.clear();
-            let mut call = QueuedCall {
-                engine,
-                context_id: context.id(),
-                extent,
-                lent: Lent::default(),
-                room_for_reductions: reductions,
-                has_requests: false,
-                has_stored: false,
-            };
-            others
-                .chain([first])
-                .for_each(|operand| call.engine.storage.note(operand.region(), &mut call.lent));
-            match steps(&mut call).and_then(|()| call.finish()) {
-                Ok(()) => Ok(Results::from_slice(&call.engine.backend.results)),
-                // A call that has queued a store can be neither undone nor repeated.
-                Err(error) if call.has_stored => Err(call.engine.fail(error)),
-                Err(error) => Err(error),
+        context.engine_in_turn().checked(|engine| {
+            for _ in 0..2 {
+                engine.backend.results.clear();
+                let mut call = QueuedCall {
+                    is_eager: reductions > 0 || engine.queueing == Queueing::Off,
+                    engine,
+                    context_id: context.id(),
+                    extent,
+                    lent: Lent::default(),
+                    room_for_reductions: reductions,
+                    has_requests: false,
+                    is_blocked: false,
+                    mirrored: SmallVec::new(),
+                };
+                let operands = others.clone().chain([first]).map(Operand::region);
+                call.engine.storage.note(operands, &mut call.lent);
+                call.is_eager |= !call.lent.regions.is_empty();
+                match steps(&mut call).and_then(|()| call.finish()) {
+                    Ok(()) if call.is_blocked => drop(call),
+                    Ok(()) => return Ok(Results::from_slice(&call.engine.backend.results)),
+                    Err(error) => {
+                        call.engine.roll_back();
+                        return Err(error);
+                    }
+                }
+                engine.roll_back();
+                engine.settle(Demand::EVERYTHING)?;
             }
+            unreachable!("a call's own operands are the same as its outputs, or apart from them")
         })
     }
 
@@ -84,20 +99,16 @@ impl QueuedCall<'_> {
         inputs: &[Operand],
         addends: &[(f64, Operand)],
     ) -> Result<()> {
-        let mut terms = SmallVec::<[_; 4 + 2 * MAX_ADDENDS]>::new();
+        let mut terms = SmallVec::<[_; 20]>::new();
         inputs.iter().for_each(|&input| terms.push(Term::Vector(input)));
         terms.push(Term::map(opcode, &[0, 1, 2][..inputs.len()], coefficients));
-        let (now, later) = addends.split_at(addends.len().min(MAX_ADDENDS));
-        for &(c, x) in now {
+        for &(c, x) in addends {
             let sum = terms.len() as u32 - 1;
             terms.push(Term::Vector(x));
             terms.push(Term::map(Opcode::Axpy, &[sum + 1, sum], [c, 0.0]));
         }
         assert!(terms.iter().filter_map(Term::vector).all(|input| input.extent() == self.extent));
-        self.assign(output, &terms)?;
-        later
-            .chunks(MAX_ADDENDS)
-            .try_for_each(|more| self.map((Opcode::Assign, [0.0; 2]), output, &[*output], more))
+        self.assign(output, &terms)
     }
 
     /// `output = terms`, which are those of an expression of its length.
@@ -110,29 +121,52 @@ impl QueuedCall<'_> {
         self.engine.lookahead.interrupt();
         let mut regions = Regions::new();
         self.admit(terms, &mut regions)?;
-        let (formula, engine) = (Formula { terms, regions: &regions }, &mut *self.engine);
-        let (len, former) = loop {
-            let len = match engine.queue.prepare(output, &formula) {
-                Ok(len) => len,
+        let formula = Formula { terms, regions: &regions };
+        let Engine { queue, rhythm, .. } = &mut *self.engine;
+        if !queue.has_savepoint() && rhythm.cuts_before(output, &formula, queue.size().0) {
+            self.engine.cut()?;
+        }
+        while !self.is_blocked {
+            // Parts would need a launch of their own.
+            let unreadable = self.is_eager.then(|| self.engine.queue.first_unreadable(&formula));
+            let prepared = unreadable
+                .flatten()
+                .map_or_else(|| self.engine.queue.prepare(output, &formula), Err);
+            match prepared {
                 Err(pending) => {
-                    engine.settle(Demand { current: &[pending], ..Demand::default() })?;
-                    continue;
+                    self.make_way(Demand { current: &[pending], ..Demand::default() })?
                 }
-            };
-            let has_readers = engine.queue.has_crosswise_readers(output, len);
-            // A pending copy takes the old memory over, so that move costs nothing.
-            let has_copy = engine.is_thrifty_with(output) && engine.queue.has_copy_of(output);
-            let may_move =
-                (has_readers || has_copy) && output == engine.storage.whole(output.buffer);
-            let former = may_move.then(|| engine.storage.move_out(output.buffer)).flatten();
-            if former.is_some() || !has_readers {
-                break (len, former);
+                Ok(len) if self.try_to_queue(output, &formula, len) => break,
+                Ok(_) => self.make_way(Demand { changing: &[output], ..Demand::default() })?,
             }
-            engine.settle(Demand { changing: &[output], ..Demand::default() })?;
-        };
-        engine.queue.assign(output, &formula, len, former);
-        self.has_stored = true;
-        self.engine.storage.hand_to_device(output, Access::Overwrite)
+        }
+        Ok(())
+    }
+
+    /// Queues a store in parts of `len`, unless that would spoil what queued work reads.
+    #[inline]
+    fn try_to_queue<V>(&mut self, output: Region, formula: &Formula<V>, len: usize) -> bool {
+        let engine = &mut *self.engine;
+        let has_readers = engine.queue.has_crosswise_readers(output, len);
+        // A pending copy takes the old memory over, so that move costs nothing.
+        let has_copy = engine.is_thrifty_with(output) && engine.queue.has_copy_of(output);
+        let may_move = (has_readers || has_copy) && output == engine.storage.whole(output.buffer);
+        let former = may_move.then(|| engine.storage.move_out(output.buffer)).flatten();
+        if has_readers && former.is_none() {
+            return false;
+        }
+        engine.queue.save();
+        engine.queue.assign(output, formula, len, former);
+        if engine.storage.has_mirror(output.buffer) {
+            self.mirrored.push(output);
+        }
+        true
+    }
+
+    /// Launches earlier work for a step's sake, unless the call has a store in the queue.
+    fn make_way(&mut self, demand: Demand) -> Result<()> {
+        self.is_blocked |= self.engine.queue.has_savepoint();
+        if self.is_blocked { Ok(()) } else { self.engine.settle(demand) }
     }
 
     /// Asks for the call's next reduction, of those of `terms` that are numbered `inputs`.
@@ -156,11 +190,14 @@ impl QueuedCall<'_> {
         }
         let mut regions = Regions::new();
         self.admit(terms, &mut regions)?;
-        let (formula, engine) = (Formula { terms, regions: &regions }, &mut *self.engine);
-        while let Some(pending) = engine.queue.first_unreadable(&formula) {
-            engine.settle(Demand { current: &[pending], ..Demand::default() })?;
+        let formula = Formula { terms, regions: &regions };
+        while let Some(pending) = self.engine.queue.first_unreadable(&formula) {
+            self.make_way(Demand { current: &[pending], ..Demand::default() })?;
+            if self.is_blocked {
+                return Ok(());
+            }
         }
-        engine.queue.request(opcode, &formula, inputs, extent);
+        self.engine.queue.request(opcode, &formula, inputs, extent);
         Ok(())
     }
 
@@ -217,10 +254,12 @@ impl QueuedCall<'_> {
     /// Makes room for `terms`, brings their vectors to the device, and lists those in `regions`.
     #[inline]
     fn admit(&mut self, terms: &[Term<Operand>], regions: &mut Regions) -> Result<()> {
-        self.engine.make_room(terms.len(), self.extent)?;
+        if !self.engine.queue.has_savepoint() {
+            self.engine.make_room(terms.len(), self.extent)?;
+        }
         for &operand in terms.iter().filter_map(Term::vector) {
             let region = self.region_of(operand);
-            if region.len() > 0 {
+            if region.len() > 0 && !self.mirrored.contains(&region) {
                 self.engine.storage.hand_to_device(region, Access::Read)?;
             }
             regions.push(region);
@@ -232,13 +271,19 @@ impl QueuedCall<'_> {
     /// the caller is to see.
     #[inline]
     fn finish(&mut self) -> Result<()> {
-        let (engine, regions) = (&mut *self.engine, &self.lent.regions[..]);
+        let (engine, regions) = (&mut *self.engine, &mut self.lent.regions);
         match engine.queueing {
+            _ if self.is_blocked => return Ok(()),
             Queueing::Off => engine.settle(Demand::EVERYTHING)?,
-            _ if regions.is_empty() && !self.has_requests => return Ok(()),
+            _ if regions.is_empty() && !self.has_requests => {}
             _ => {
+                regions.sort_unstable_by_key(|region| region.buffer);
                 engine.settle(Demand { everything: false, current: regions, changing: regions })?
             }
+        }
+        engine.queue.commit();
+        for output in self.mirrored.drain(..) {
+            engine.storage.hand_to_device(output, Access::Overwrite)?;
         }
         if std::mem::take(&mut self.has_requests) {
             engine.tally.waited();

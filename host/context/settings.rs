@@ -2,7 +2,7 @@
 
 use super::{Context, Queueing};
 use crate::backend::Device;
-use crate::backend::cpu::ThreadTeam;
+use crate::backend::cpu::{SharedTeam, ThreadTeam};
 use crate::backend::cuda::Compiling;
 use crate::program::Blocks;
 use crate::schedule::Demand;
@@ -34,6 +34,12 @@ impl Context {
     /// this, the bound is a quarter of the vectors' memory, or two vectors.
     pub fn set_spare_memory_limit(&self, bytes: usize) {
         self.engine().storage.spare_limit = bytes;
+    }
+
+    /// Bounds the memory that the context takes for vectors, mirrors, temporaries and its cache, as a
+    /// smaller device would. Past it, calls return [`Error::OutOfMemory`].
+    pub fn set_memory_limit(&self, bytes: usize) {
+        self.engine().storage.pool.limit = bytes;
     }
 
     /// With `true`, every reduction waits for the stream, also one that was computed along with the
@@ -93,7 +99,7 @@ impl Context {
     /// Runs CPU work on your threads in place of the context's own, so that two thread pools do
     /// not compete for the cores. The team may not call back into this context. A GPU ignores it.
     pub fn set_thread_team(&self, team: impl ThreadTeam + 'static) {
-        let mut team: Box<dyn ThreadTeam> = Box::new(team);
+        let mut team = SharedTeam::new(team);
         if let Device::Cpu(cpu) = &mut self.engine().backend.device {
             std::mem::swap(&mut cpu.team, &mut team);
         }

@@ -13,6 +13,9 @@ use crate::real::Extent;
 /// An index into the graph, good until its next collection.
 pub(super) type ValueId = u32;
 
+/// Up to this many loads are found quickest by a search.
+const FEW_LOADS: usize = 32;
+
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Value {
     pub operation: Operation,
@@ -54,8 +57,10 @@ impl Value {
 pub(super) struct Graph {
     /// Each comes after its inputs.
     values: Vec<Value>,
-    /// The values that are loads, and what each loads. No two load the same region.
+    /// The values that are loads, in order, and what each loads. No two load the same region.
     loads: Vec<(Region, ValueId)>,
+    /// The first of those by region, once they are many.
+    load_index: FxHashMap<Region, ValueId>,
     /// For each value, the first whose newest input it is, or 0. Most values are found there.
     first_users: Vec<ValueId>,
     /// The other values that are not loads, by their digests.
@@ -85,7 +90,7 @@ impl Graph {
     pub fn loaded(&self, id: ValueId) -> Option<Region> {
         let is_load = matches!(self.value(id).operation, Operation::Load);
         let loads = if is_load { &self.loads[..] } else { &[] };
-        loads.iter().find(|load| load.1 == id).map(|load| load.0)
+        loads.binary_search_by_key(&id, |load| load.1).ok().map(|place| loads[place].0)
     }
 
     #[inline]
@@ -96,7 +101,13 @@ impl Graph {
     /// What is in the region's memory.
     #[inline]
     pub fn load(&mut self, region: Region) -> ValueId {
-        if let Some(&(_, id)) = self.loads.iter().find(|load| load.0 == region) {
+        let known = if self.loads.len() <= FEW_LOADS {
+            self.loads.iter().find(|load| load.0 == region).map(|load| load.1)
+        } else {
+            self.load_index.extend(self.loads[self.load_index.len()..].iter().copied());
+            self.load_index.get(&region).copied()
+        };
+        if let Some(id) = known {
             return id;
         }
         self.loads.push((region, self.values.len() as ValueId));
@@ -170,6 +181,7 @@ impl Graph {
 
     /// Takes note that two buffers have exchanged their memory.
     pub fn exchange(&mut self, first: BufferId, second: BufferId) {
+        self.load_index.clear();
         for (Region { buffer, .. }, _) in &mut self.loads {
             *buffer = match *buffer {
                 own if own == first => second,
@@ -182,8 +194,10 @@ impl Graph {
     /// Takes note that `region` now holds the value. The graph must be collected next, to be rid
     /// of any load of its old contents.
     pub fn house(&mut self, id: ValueId, region: Region) {
-        self.loads.retain(|load| load.1 != id);
-        self.loads.push((region, id));
+        match self.loads.binary_search_by_key(&id, |load| load.1) {
+            Ok(place) => self.loads[place].0 = region,
+            Err(place) => self.loads.insert(place, (region, id)),
+        }
         self.values[id as usize] = Value::load(region.extent);
     }
 
@@ -198,6 +212,7 @@ impl Graph {
 
     /// Keeps only the marked values, which must include their inputs. Returns their new numbers.
     pub fn collect(&mut self, marks: &[bool]) -> &[ValueId] {
+        self.load_index.clear();
         self.computed.clear();
         self.first_users.clear();
         self.renumbered.clear();
@@ -227,6 +242,7 @@ impl Graph {
     pub fn clear(&mut self) {
         self.values.clear();
         self.loads.clear();
+        self.load_index.clear();
         self.first_users.clear();
         self.computed.clear();
     }

@@ -11,6 +11,8 @@ mod lookahead;
 mod planner;
 mod queue;
 mod region;
+mod rhythm;
+mod savepoint;
 #[cfg(test)]
 mod tests;
 
@@ -19,3 +21,4 @@ pub(crate) use lookahead::{Lookahead, Question};
 pub(crate) use planner::{Demand, Planner};
 pub(crate) use queue::Queue;
 pub(crate) use region::{BufferId, Memory, Region};
+pub(crate) use rhythm::Rhythm;

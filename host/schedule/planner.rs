@@ -36,7 +36,8 @@ use crate::real::Extent;
 /// The most operations that are run again, rather than have their result stored.
 const CHEAP_OPERATIONS: u32 = 2;
 
-/// What must hold once the launches are made. Requested reductions always run.
+/// What must hold once the launches are made. Requested reductions always run. Both lists are in the
+/// order of their buffers.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Demand<'a> {
     /// Whether nothing may stay pending.
@@ -51,12 +52,18 @@ impl Demand<'_> {
     pub const EVERYTHING: Self = Self { everything: true, current: &[], changing: &[] };
 
     fn wants(&self, region: Region) -> bool {
-        self.everything || self.current.iter().any(|current| current.overlaps(region))
+        self.everything || any_overlaps(self.current, region)
     }
 
     fn changes(&self, region: Region) -> bool {
-        self.changing.iter().any(|changing| changing.overlaps(region))
+        any_overlaps(self.changing, region)
     }
+}
+
+#[inline]
+fn any_overlaps(list: &[Region], region: Region) -> bool {
+    let from = &list[list.partition_point(|listed| listed.buffer < region.buffer)..];
+    from.iter().take_while(|listed| listed.buffer == region.buffer).any(|it| it.overlaps(region))
 }
 
 /// What it would take to compute a value after the launch.
@@ -99,6 +106,11 @@ impl Planner {
         thrifty_bytes: usize,
         memory: &mut impl Memory,
     ) -> bool {
+        debug_assert!(
+            [demand.current, demand.changing]
+                .iter()
+                .all(|list| list.is_sorted_by_key(|region| region.buffer))
+        );
         let Some(extent) = self.next_extent(queue, demand) else { return false };
         let is_thrifty = extent.bytes() >= thrifty_bytes;
         self.extent = extent;
@@ -123,6 +135,7 @@ impl Planner {
 
     /// Takes note that the plan's program has been launched.
     pub fn retire(&self, queue: &mut Queue) {
+        queue.commit();
         queue.clear_requests();
         let mut is_stored = self.is_stored.iter();
         queue.pending.retain(|_| is_stored.next() == Some(&false));

@@ -17,6 +17,7 @@ use warpvec_kernels::reduction;
 
 use super::forecast::Forecast;
 use super::graph::{Graph, Value, ValueId};
+use super::savepoint::Savepoint;
 use super::{BufferId, Formula, Memory, Region, Term};
 use crate::program::{Operation, renumbered};
 use crate::real::Extent;
@@ -50,8 +51,9 @@ pub(crate) struct Queue {
     /// The reductions of the call in progress, all of one extent.
     pub(super) requests: Vec<Request>,
     pub(super) forecast: Forecast,
+    pub(super) savepoint: Savepoint,
     /// Whether every value of the graph is known to be needed.
-    is_collected: bool,
+    pub(super) is_collected: bool,
     /// Scratch: the values of a formula's terms, and a mark for each value of the graph.
     evaluated: Vec<ValueId>,
     marks: Vec<bool>,
@@ -161,7 +163,7 @@ impl Queue {
             values.extend(self.evaluated.last().copied());
         }
         if let Some(former) = former {
-            self.graph.exchange(output.buffer, former);
+            self.see_moved(output.buffer, former);
         }
         self.discard(output);
         self.trim_constants(output);
@@ -203,7 +205,7 @@ impl Queue {
     /// Leaves queued work the buffer's present memory, and gives the buffer other memory. Its
     /// contents must be of no more use, or be all pending.
     pub fn move_out(&mut self, buffer: BufferId, memory: &mut impl Memory) -> bool {
-        memory.move_out(buffer).map(|former| self.graph.exchange(buffer, former)).is_some()
+        memory.move_out(buffer).map(|former| self.see_moved(buffer, former)).is_some()
     }
 
     /// Ends each pending copy for which `exchange(copy, original)` swaps the two regions' buffers.
@@ -218,7 +220,7 @@ impl Queue {
 
     /// Drops the values that nothing needs. Their numbers change.
     pub fn collect_garbage(&mut self) {
-        if self.is_idle() {
+        if self.is_idle() && self.savepoint.pending.is_empty() {
             return self.graph.clear();
         }
         if std::mem::replace(&mut self.is_collected, true) {
@@ -227,7 +229,8 @@ impl Queue {
         self.marks.clear();
         self.marks.resize(self.graph.values().len(), false);
         let requested = self.requests.iter().flat_map(Request::inputs).copied();
-        for id in self.pending.iter().map(|pending| pending.value).chain(requested) {
+        let bound = self.pending.iter().chain(&self.savepoint.pending);
+        for id in bound.map(|pending| pending.value).chain(requested) {
             self.marks[id as usize] = true;
         }
         self.graph.mark_inputs(&mut self.marks);
@@ -236,7 +239,8 @@ impl Queue {
             let count = request.opcode.inputs();
             &mut request.inputs[..count]
         });
-        for id in self.pending.iter_mut().map(|pending| &mut pending.value).chain(requested) {
+        let bound = self.pending.iter_mut().chain(&mut self.savepoint.pending);
+        for id in bound.map(|pending| &mut pending.value).chain(requested) {
             *id = renumbered[*id as usize];
         }
     }

@@ -8,7 +8,7 @@ use crate::real::Extent;
 pub(crate) type BufferId = u32;
 
 /// Consecutive elements of one buffer.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Region {
     pub buffer: BufferId,
     pub start: usize,
@@ -70,4 +70,7 @@ pub(crate) trait Memory {
     /// Gives the buffer other memory, with arbitrary contents, if it may move and some can be
     /// spared. Returns the buffer that now has its old memory.
     fn move_out(&mut self, buffer: BufferId) -> Option<BufferId>;
+
+    /// Gives each of two buffers the other's memory.
+    fn exchange(&mut self, first: BufferId, second: BufferId);
 }

@@ -26,8 +26,12 @@ impl Memory for Addresses {
         self.spares = self.spares.checked_sub(1)?;
         let former = self.addresses.len();
         self.addresses.push(former as u64);
-        self.addresses.swap(buffer as usize, former);
+        self.exchange(buffer, former as BufferId);
         Some(former as BufferId)
+    }
+
+    fn exchange(&mut self, first: BufferId, second: BufferId) {
+        self.addresses.swap(first as usize, second as usize);
     }
 }
 
@@ -136,4 +140,21 @@ fn an_uneven_part_of_a_pending_value_waits_for_its_store() {
     // Its parts would load memory that its own store overwrites whole.
     bench.assign(X, Axpy, &[X, Y]);
     assert!(!bench.queue.is_readable(X.part(2, 4)));
+}
+
+#[test]
+fn a_call_is_taken_back_with_the_moves_that_it_caused() {
+    let mut bench = Bench::new(1);
+    bench.assign(T, Axpy, &[X, Y]);
+    bench.assign(C, Assign, &[X]);
+    bench.queue.save();
+    bench.assign(T, Product, &[Y, Y]);
+    bench.assign(X, Product, &[X, T]);
+    bench.queue.collect_garbage();
+    let demand = Demand { current: &[X], ..Demand::default() };
+    assert!(bench.planner.plan(&mut bench.queue, demand, 0, &mut bench.memory));
+    assert_eq!(bench.memory.address(X), 400);
+    bench.queue.roll_back(&mut bench.memory);
+    let Program { bindings, .. } = bench.launch(Demand::EVERYTHING);
+    assert_eq!((bindings.loads, bindings.stores), (vec![0, 100], vec![200, 300]));
 }

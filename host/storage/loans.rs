@@ -50,13 +50,21 @@ pub(crate) struct Lent {
     pub regions: SmallVec<[Region; 4]>,
     /// The GPU buffers whose results the host must see when the call returns.
     pub on_host: SmallVec<[BufferId; 2]>,
-    /// The operands that have a pointer out, by address.
+    /// The operands that have a pointer out, with their addresses.
     pub(super) exposed: SmallVec<[(u64, Region); 4]>,
     /// Those that are the same memory as an earlier one, and that one.
-    pub(super) twins: Vec<(Region, Region)>,
+    twins: Vec<(Region, Region)>,
 }
 
 impl Lent {
+    pub(super) fn find_twins(&mut self) {
+        self.exposed.sort_unstable_by_key(|&(address, region)| (address, region.len()));
+        for same in self.exposed.chunk_by(|a, b| a.0 == b.0 && a.1.extent == b.1.extent) {
+            let others = same.iter().filter(|other| other.1 != same[0].1);
+            self.twins.extend(others.map(|other| (other.1, same[0].1)));
+        }
+    }
+
     /// The one name by which the queue knows an operand. Two vectors can wrap the same memory.
     #[inline]
     pub fn canonical(&self, region: Region) -> Region {

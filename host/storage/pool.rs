@@ -38,14 +38,24 @@ pub(crate) struct Pool {
     stream: Option<Stream>,
     cached: FxHashMap<(MemoryKind, usize), Vec<Block>>,
     pub stats: MemoryStats,
+    /// A bound of the user's on the bytes that are in use or cached.
+    pub limit: usize,
 }
 
 impl Pool {
     pub(crate) fn new(stream: Option<Stream>) -> Self {
-        Self { stream, cached: FxHashMap::default(), stats: MemoryStats::default() }
+        Self {
+            stream,
+            cached: FxHashMap::default(),
+            stats: MemoryStats::default(),
+            limit: usize::MAX,
+        }
     }
 
     pub(crate) fn take(&mut self, kind: MemoryKind, bytes: usize) -> Result<Block> {
+        if bytes > self.limit.saturating_sub(self.stats.live_bytes) {
+            return Err(Error::OutOfMemory { bytes });
+        }
         let block = match self.cached.get_mut(&(kind, bytes)).and_then(Vec::pop) {
             Some(block) => {
                 self.stats.cached_bytes -= bytes;
@@ -92,7 +102,8 @@ impl Pool {
 
     fn allocate(&mut self, kind: MemoryKind, bytes: usize) -> Result<Block> {
         let MemoryStats { live_bytes, peak_bytes, cached_bytes, .. } = self.stats;
-        if cached_bytes > peak_bytes.saturating_sub(live_bytes + bytes) + SLACK_BYTES {
+        let most = peak_bytes.saturating_sub(live_bytes + bytes) + SLACK_BYTES;
+        if cached_bytes > most.min(self.limit - live_bytes - bytes) {
             self.empty_cache();
         }
         let block = match Block::new(self.stream.as_ref(), kind, bytes) {

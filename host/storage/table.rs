@@ -256,18 +256,11 @@ impl Storage {
         };
         let is_possible =
             self.former.contains(&original.buffer) && is_movable(copy) && is_movable(original);
-        is_possible.then(|| self.exchange_memory(copy.buffer, original.buffer)).is_some()
+        is_possible.then(|| self.exchange(copy.buffer, original.buffer)).is_some()
     }
 
     fn pooled_bytes(&self, id: BufferId) -> usize {
         if let Owner::Pool(block) = &self.buffer(id).owner { block.bytes } else { 0 }
-    }
-
-    fn exchange_memory(&mut self, first: BufferId, second: BufferId) {
-        let (first, second) =
-            self.buffers.get2_mut(first as usize, second as usize).expect("two buffers");
-        swap(&mut first.address, &mut second.address);
-        swap(&mut first.owner, &mut second.owner);
     }
 }
 
@@ -284,9 +277,16 @@ impl Memory for Storage {
     fn move_out(&mut self, buffer: BufferId) -> Option<BufferId> {
         let extent = self.can_spare(buffer).then(|| self.buffer(buffer).extent)?;
         let former = self.allocate(extent, MemoryKind::Device, false).ok()?;
-        self.exchange_memory(buffer, former);
+        self.exchange(buffer, former);
         self.keep_as_former(former);
         Some(former)
+    }
+
+    fn exchange(&mut self, first: BufferId, second: BufferId) {
+        let (first, second) =
+            self.buffers.get2_mut(first as usize, second as usize).expect("two buffers");
+        swap(&mut first.address, &mut second.address);
+        swap(&mut first.owner, &mut second.owner);
     }
 }
 
@@ -322,29 +322,25 @@ impl Storage {
         }
     }
 
-    /// Looks at one operand of a call, before the call has used any.
+    /// Looks at a call's operands, before it has used any.
     #[inline]
-    pub fn note(&mut self, region: Region, lent: &mut Lent) {
-        let buffer = self.buffer(region.buffer);
-        if region.len() > 0 && (buffer.is_short || !buffer.loans.is_empty()) {
-            self.note_lent(region, lent);
+    pub fn note(&mut self, operands: impl Iterator<Item = Region>, lent: &mut Lent) {
+        for region in operands {
+            let buffer = self.buffer(region.buffer);
+            if region.len() > 0 && (buffer.is_short || !buffer.loans.is_empty()) {
+                self.note_lent(region, lent);
+            }
+        }
+        if !lent.regions.is_empty() {
+            lent.find_twins();
         }
     }
 
     fn note_lent(&mut self, region: Region, lent: &mut Lent) {
         let (whole, buffer) =
             (self.whole(region.buffer), &mut self.buffers[region.buffer as usize]);
-        lent.regions.push(if buffer.is_short { region } else { whole });
-        let address = buffer.at(region.start);
-        match lent
-            .exposed
-            .iter()
-            .find(|known| known.0 == address && known.1.extent == region.extent)
-        {
-            Some(&(_, twin)) if twin != region => lent.twins.push((region, twin)),
-            Some(_) => {}
-            None => lent.exposed.push((address, region)),
-        }
+        lent.regions.push(whole);
+        lent.exposed.push((buffer.at(region.start), region));
         if buffer.loans.is_lent_to(Location::Host) && self.link.stream.is_some() {
             lent.on_host.push(region.buffer);
         }
@@ -360,6 +356,11 @@ impl Storage {
 impl Storage {
     pub fn is_remote(&self, id: BufferId) -> bool {
         self.buffer(id).is_remote
+    }
+
+    #[inline]
+    pub fn has_mirror(&self, id: BufferId) -> bool {
+        self.buffer(id).mirror.is_some()
     }
 
     /// Whether a GPU vector's copy to or from the host can skip the bus.

@@ -14,6 +14,7 @@ use crate::{Context, Error, MemoryKind, Real, Result};
 /// not, it returns an error and changes nothing.
 ///
 /// The second parameter only makes the type unsized, so that two of them cannot be swapped.
+#[derive(Clone, Copy)]
 pub struct NVectorRef<T: Real, Unsized: ?Sized = [()]> {
     /// Kept alive by the owner or view that holds this.
     allocation: NonNull<Allocation>,
@@ -37,6 +38,7 @@ pub struct NVector<T: Real = f64> {
 }
 
 /// Part of a vector, to read. Its operations are those of [`NVectorRef`].
+#[derive(Clone, Copy)]
 pub struct NVectorView<'a, T: Real = f64> {
     handle: Handle<T>,
     borrow: PhantomData<&'a [T]>,
@@ -142,8 +144,8 @@ impl<T: Real> NVectorRef<T> {
     /// let y = NVector::from_slice(&ctx, &[1.0, 2.0, 10.0, 20.0])?;
     /// let mut dy = NVector::zeros(&ctx, 4)?;
     /// let ([u, v], [mut du, mut dv]) = (y.species()?, dy.species_mut()?);
-    /// du.assign(&u * &v)?;
-    /// dv.assign(-&u)?;
+    /// du.assign(u * v)?;
+    /// dv.assign(-u)?;
     /// assert_eq!(dy.to_vec()?, [10.0, 40.0, -1.0, -2.0]);
     /// # Ok::<(), warpvec::Error>(())
     /// ```
@@ -228,9 +230,12 @@ impl<T: Real> NVectorRef<T> {
     }
 }
 
-impl<T: Real> Clone for NVectorView<'_, T> {
-    fn clone(&self) -> Self {
-        Self { handle: self.part(0..self.len), borrow: PhantomData }
+impl<'a, T: Real> NVectorView<'a, T> {
+    #[inline]
+    pub(super) fn into_operand(self) -> Operand<'a> {
+        let Handle { allocation, start, len, .. } = self.handle;
+        // SAFETY: the view borrows those elements for `'a`.
+        unsafe { Operand::new(allocation.as_ref(), start, len) }
     }
 }
 

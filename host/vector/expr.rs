@@ -3,7 +3,6 @@
 use std::marker::PhantomData;
 
 use warpvec_kernels::elementwise::Opcode;
-use warpvec_kernels::reduction;
 
 use super::several::{Reduction, reduce_each};
 use crate::context::{self, Expression};
@@ -13,10 +12,11 @@ use crate::{NVector, NVectorRef, NVectorView, NVectorViewMut, Real, Result};
 
 /// Arithmetic that has been written down and not yet run.
 ///
-/// `+`, `-`, `*` and `/` on references to vectors, on numbers and on expressions make an `Expr`, as
-/// do [`Grid`](crate::Grid)'s shifts, [`NVectorRef::gather`] and the methods here. It may be of any
+/// `+`, `-`, `*` and `/` on references to vectors, on views, on numbers and on expressions make an
+/// `Expr`, as do [`Grid`](crate::Grid)'s shifts, [`NVectorRef::gather`] and the methods here. It may be of any
 /// length. Its intermediate values take memory only where it must be cut into several launches, and
-/// equal ones are computed once. Each operator rounds as it does on numbers.
+/// equal ones are computed once. To use one twice, take a reference to it, or a clone, which is cheap.
+/// Each operator rounds as it does on numbers.
 ///
 /// ```
 /// # use warpvec::{Context, NVector};
@@ -45,7 +45,8 @@ pub struct Expr<'a, T: Real>(pub(super) Expression<'a>, PhantomData<T>);
 impl<'a, T: Real> Expr<'a, T> {
     /// The expression's vectors must be of `T`, apart from tables of indices.
     #[inline]
-    pub(super) fn of(expression: Expression<'a>) -> Self {
+    pub(super) fn of(mut expression: Expression<'a>) -> Self {
+        expression.close_if_long();
         Self(expression, PhantomData)
     }
 
@@ -89,10 +90,9 @@ impl<'a, T: Real> Expr<'a, T> {
     }
 
     /// `Σ xᵢ yᵢ`
-    pub fn dot(mut self, y: impl IntoExpr<'a, T>) -> Result<T> {
-        let ([x], y) = self.0.absorb(y.into_expr().0, [self.0.last()]);
-        context::reduce_expression(reduction::Opcode::Dot, &self.0, &[x, y], Precision::of::<T>())
-            .map(T::narrow)
+    pub fn dot(self, y: impl IntoExpr<'a, T>) -> Result<T> {
+        let product = self.with(Opcode::Product, y.into_expr(), [0.0; 2]);
+        context::dot_of_factors(&product.0, Precision::of::<T>()).map(T::narrow)
     }
 
     fn reduce(self, reduction: Reduction) -> Result<T> {
@@ -111,12 +111,12 @@ impl<'a, T: Real> Expr<'a, T> {
     pub(super) fn with(mut self, opcode: Opcode, right: Self, coefficients: [f64; 2]) -> Self {
         let ([left], right) = self.0.absorb(right.0, [self.0.last()]);
         self.0.push(Operation::Map(opcode), &[left, right], coefficients);
-        self
+        Self::of(self.0)
     }
 }
 
 impl<T: Real> NVectorRef<T> {
-    /// The vector as an expression, to call a function on: `x.expr().exp()`.
+    /// The vector as an expression.
     #[inline]
     pub fn expr(&self) -> Expr<'_, T> {
         Expr::of(Expression::vector(self.operand()))
@@ -162,7 +162,7 @@ impl<T: Real> NVectorRef<T> {
     }
 }
 
-/// What an operator takes: a reference to a vector or view, a number, or an [`Expr`].
+/// What an operator takes: a reference to a vector, a view, a number, or an [`Expr`] or a reference to one.
 pub trait IntoExpr<'a, T: Real> {
     /// The operand as an expression.
     fn into_expr(self) -> Expr<'a, T>;
@@ -179,6 +179,20 @@ impl<'a, T: Real> IntoExpr<'a, T> for Expr<'a, T> {
     #[inline]
     fn into_expr(self) -> Self {
         self
+    }
+}
+
+impl<'a, T: Real> IntoExpr<'a, T> for &Expr<'a, T> {
+    #[inline]
+    fn into_expr(self) -> Expr<'a, T> {
+        self.clone()
+    }
+}
+
+impl<'a, T: Real> IntoExpr<'a, T> for NVectorView<'a, T> {
+    #[inline]
+    fn into_expr(self) -> Expr<'a, T> {
+        Expr::of(Expression::vector(self.into_operand()))
     }
 }
 

@@ -1,10 +1,10 @@
-//! The functions of an expression, element by element.
+//! The functions of an expression or a vector, element by element.
 
 use warpvec_kernels::elementwise::Opcode;
 
 use crate::context::Expression;
 use crate::program::Operation;
-use crate::{Expr, IntoExpr, Real};
+use crate::{Expr, IntoExpr, NVectorRef, Real};
 
 macro_rules! functions {
     ($($(#[$doc:meta])* $name:ident: $Opcode:ident;)*) => {$(
@@ -37,11 +37,24 @@ impl<'a, T: Real> Expr<'a, T> {
         cos: Cos;
         /// The hyperbolic tangent.
         tanh: Tanh;
+        /// The greatest whole number that is not above `x`.
+        floor: Floor;
+        /// 1 or -1, with the sign of `x`, also of a zero, as [`f64::signum`] gives; NaN stays.
+        signum: Signum;
     }
 
-    /// `xᵖ`
-    pub fn powf(self, p: T) -> Self {
-        self.then(Opcode::Power, p.widen())
+    /// `xᵖ`, for a number or an expression `p`.
+    pub fn powf(self, p: impl IntoExpr<'a, T>) -> Self {
+        let p = p.into_expr();
+        match p.0.as_number() {
+            Some(p) => self.then(Opcode::Power, p),
+            None => self.with(Opcode::PowerOf, p, [0.0; 2]),
+        }
+    }
+
+    /// The angle of the point `(x, self)`, from -π to π.
+    pub fn atan2(self, x: impl IntoExpr<'a, T>) -> Self {
+        self.with(Opcode::Atan2, x.into_expr(), [0.0; 2])
     }
 
     /// `xⁿ`. From -1 to 4 it takes a few multiplications; other powers cost as much as [`Self::powf`].
@@ -57,7 +70,7 @@ impl<'a, T: Real> Expr<'a, T> {
                 self.0.push(Operation::Map(Opcode::Power), &[x], [leading, f64::from(n) - leading]);
             }
         }
-        self
+        Self::of(self.0)
     }
 
     /// The larger of the two; NaN if either is.
@@ -107,11 +120,35 @@ impl<'a, T: Real> Expr<'a, T> {
         let ([condition, then], otherwise) =
             self.0.absorb(otherwise.into_expr().0, [condition, then]);
         self.0.push(Operation::Map(Opcode::Select), &[condition, then, otherwise], [0.0; 2]);
-        self
+        Self::of(self.0)
     }
 
     /// Each element's index, from 0. It suits any length. `f32` rounds those above 2^24.
     pub fn index() -> Self {
         Self::of(Expression::index())
+    }
+}
+
+macro_rules! on_vectors {
+    ($($name:ident($($other:ident),*))*) => {$(
+        #[doc = concat!("[`Expr::", stringify!($name), "`] of the vector.")]
+        pub fn $name<'a>(&'a self $(, $other: impl IntoExpr<'a, T>)*) -> Expr<'a, T> {
+            self.expr().$name($($other),*)
+        }
+    )*};
+}
+
+/// Each makes an expression, and leaves the vector as it is.
+impl<T: Real> NVectorRef<T> {
+    on_vectors! {
+        abs() sqrt() exp() exp_m1() ln() ln_1p() sin() cos() tanh() floor() signum()
+        powf(p) atan2(x) maximum(other) minimum(other) clamp(low, high)
+        less(other) less_or_equal(other) greater(other) greater_or_equal(other) equal(other)
+        select(then, otherwise)
+    }
+
+    /// [`Expr::powi`] of the vector.
+    pub fn powi(&self, n: i32) -> Expr<'_, T> {
+        self.expr().powi(n)
     }
 }

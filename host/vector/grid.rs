@@ -88,8 +88,7 @@ impl Grid {
     pub fn with_spacing(mut self, spacing: &[f64]) -> Result<Self> {
         crate::error::same_count(self.axes, spacing.len())?;
         if let Some(bad) = spacing.iter().find(|&&step| !(step > 0.0 && weight(step).is_normal())) {
-            let expected = "a positive number whose square is in range";
-            return Err(Error::BadSetting { name: "a spacing", value: bad.to_string(), expected });
+            return Err(bad_spacing(*bad));
         }
         self.spacing[3 - self.axes..].copy_from_slice(spacing);
         Ok(self)
@@ -144,7 +143,11 @@ impl Grid {
             let neighbours = [-1, 1].map(|by| self.push_shift(&mut u, centre, entry, by));
             let both = u.push(axpy, &neighbours, [1.0, 0.0]);
             let difference = u.push(axpy, &[centre, both], [-2.0, 0.0]);
-            let weight = [T::narrow(weight(self.spacing[entry])).widen(), 0.0];
+            let weight = T::narrow(weight(self.spacing[entry]));
+            if !weight.is_normal() {
+                return Expr::of(u.refused(bad_spacing(self.spacing[entry])));
+            }
+            let weight = [weight.widen(), 0.0];
             sum = Some(match sum {
                 Some(sum) => u.push(axpy, &[difference, sum], weight),
                 None if weight[0] == 1.0 => difference,
@@ -198,4 +201,9 @@ impl Grid {
 
 fn weight(spacing: f64) -> f64 {
     1.0 / (spacing * spacing)
+}
+
+fn bad_spacing(spacing: f64) -> Error {
+    let expected = "a positive number whose square is in the range of the elements";
+    Error::BadSetting { name: "a spacing", value: format!("{spacing:?}"), expected }
 }

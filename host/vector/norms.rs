@@ -6,7 +6,7 @@
 use warpvec_kernels::elementwise::Opcode::{Mask, RescaledProduct, Scale};
 use warpvec_kernels::reduction::Opcode;
 
-use crate::context::{Expression, Operand, reduce, reduce_expression};
+use crate::context::{Expression, Operand, reduce, reduce_each};
 use crate::{Expr, NVectorRef, Real, Result};
 
 /// `√(squares / divisor)`, where `squares` is the unscaled sum of `len` terms. `rescaled` takes the
@@ -39,7 +39,7 @@ pub(super) fn rescaled_squares<T: Real>(operands: &[Operand], scale: f64) -> Res
         _ => vector(0).with(RescaledProduct, vector(1), [scale, 0.0]),
     };
     let terms = if operands.len() == 3 { terms.with(Mask, vector(2), [0.0; 2]) } else { terms };
-    reduce_expression(Opcode::Squares, &terms.0, &[terms.0.last()], operands[0].extent().precision)
+    Ok(reduce_each(&[(Opcode::Squares, terms.0)], operands[0].extent().precision)?[0])
 }
 
 #[inline]

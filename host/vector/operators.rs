@@ -42,7 +42,7 @@ impl<T: Real> Expr<'_, T> {
     fn plus(mut self, sign: f64, right: Self) -> Self {
         let ([left], right) = self.0.absorb(right.0, [self.0.last()]);
         self.0.push(Operation::Map(Opcode::Axpy), &[right, left], [sign, 0.0]);
-        self
+        Self::of(self.0)
     }
 }
 
@@ -124,6 +124,8 @@ macro_rules! assigning_operators {
 }
 
 operators!(Expr<'a, T>);
+operators!(&Expr<'a, T>);
+operators!(NVectorView<'a, T>);
 operators!(&'a NVectorRef<T>);
 operators!(&'a NVector<T>);
 operators!(&'a NVectorView<'_, T>);

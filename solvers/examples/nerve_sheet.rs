@@ -67,10 +67,10 @@ fn rates(
     dy: &mut NVectorRef<f64>,
 ) -> warpvec::Result<()> {
     let ([v, m, h, n], [mut dv, dm, dh, dn]) = (y.species()?, dy.species_mut()?);
-    let sodium = conductance * m.expr().powi(3) * &h * (&v - 50.0);
+    let sodium = conductance * m.expr().powi(3) * h * (&v - 50.0);
     let potassium = n.expr().powi(4) * (&v + 77.0) * 36.0;
     let leak = (&v + 54.387) * 0.3;
-    dv.assign(grid.laplacian(&v) * DIFFUSION - sodium - potassium - leak)?;
+    dv.assign(grid.laplacian(v) * DIFFUSION - sodium - potassium - leak)?;
     let gates = [(&m, dm), (&h, dh), (&n, dn)];
     for ((gate, mut rate), [opening, closing]) in gates.into_iter().zip(gate_rates(&v)) {
         rate.assign((opening * (1.0 - gate) - closing * gate) * WARMTH)?;

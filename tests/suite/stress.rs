@@ -19,9 +19,35 @@ pub fn register(suite: &mut Suite) {
         threads_read_one_vector,
         a_hundred_thousand_vectors,
     );
+    cases!(suite.group("heavy").only(Backend::Cuda) => the_wait_for_the_device_covers_other_streams);
+    cases!(suite.group("threads") => a_parallel_loop_may_use_its_context);
     cases!(suite.group("heavy").on_request() => a_million_random_operations);
     cases!(suite.group("heavy::child").on_request().alone() => beside_a_busy_process);
     cases!(suite.group("heavy").only(Backend::Cuda).on_request().alone() => exhaustion_and_recovery);
+}
+
+/// A context on a stream that can be captured waits in a way that CUDA does not promise.
+fn the_wait_for_the_device_covers_other_streams(rig: &Rig) -> Outcome {
+    let device = rig.ctx.cuda_stream().expect("a GPU").context();
+    let (own, other) = (device.new_stream()?, device.new_stream()?);
+    // SAFETY: the stream outlives the context.
+    let ctx = unsafe { Context::on_raw_stream(0, own.cu_stream().cast()) }?;
+    let mut memory = other.alloc_zeros::<u8>(1 << 28)?;
+    (0..500).try_for_each(|_| other.memset_zeros(&mut memory))?;
+    let end = other.record_event(None)?;
+    ctx.wait_for_device()?;
+    assert!(end.is_complete());
+    Ok(())
+}
+
+fn a_parallel_loop_may_use_its_context(rig: &Rig) -> Outcome {
+    rig.ctx.set_threads(3)?;
+    let ones = rig.vector(&vec![1.0; MEDIUM])?;
+    rig.ctx.in_parallel(5, |index| {
+        let scaled = (&ones * index as f64).eval().expect("there is memory");
+        assert_eq!(scaled.sum(), Ok((index * MEDIUM) as f64));
+    });
+    Ok(())
 }
 
 pub fn on_threads(count: u64, work: impl Fn(u64) -> Outcome + Sync) -> Outcome {

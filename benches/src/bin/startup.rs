@@ -97,5 +97,5 @@ fn run_child(task: Task, len: usize, start: Instant) -> Result<()> {
 fn fisher(u: &NVectorRef<f64>, du: &mut NVectorRef<f64>) -> warpvec::Result<()> {
     let len = u.len();
     let (left, middle, right) = (u.slice(..len - 2)?, u.slice(1..len - 1)?, u.slice(2..)?);
-    du.slice_mut(1..len - 1)?.assign(&left + &right - (&middle + 1.0) * &middle)
+    du.slice_mut(1..len - 1)?.assign(left + right - (&middle + 1.0) * middle)
 }

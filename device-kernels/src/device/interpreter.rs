@@ -10,6 +10,7 @@
 use core::array::from_fn;
 use core::marker::PhantomData;
 
+use super::elements::store_shared;
 use super::intrinsics::{
     barrier, finish_copies, load_shared_pack, load_shared_word, opaque, parameter_address,
     shared_base, start_copy, store_global_pack, store_shared_pack, store_shared_word,
@@ -20,7 +21,9 @@ use super::reduce::grid_reduce_many;
 use super::{block_reduce, block_size, thread_index};
 use crate::arguments::BLOCK_REDUCE_BYTES;
 use crate::elementwise::{self, Formula};
-use crate::interpreted::{Encoded, Header, Instruction, LONG_WORDS, Reduction, SHORT_WORDS};
+use crate::interpreted::{
+    Encoded, Header, Instruction, LONG_WORDS, Reduction, SHORT_WORDS, ShiftedLoad,
+};
 use crate::reduction::{self, Combine, Fold};
 use crate::{Element, PACK_BYTES};
 
@@ -146,6 +149,7 @@ impl<'a, T: Element, const N: usize> Step<'a, T, N> {
         } else {
             self.load::<false>()
         }
+        self.load_shifted();
         let mut head = self.program.instruction_words(0)[0];
         finish_copies();
         for index in 0..self.program.header.instructions {
@@ -200,6 +204,29 @@ impl<'a, T: Element, const N: usize> Step<'a, T, N> {
                                 size,
                             )
                         };
+                    }
+                }
+            }
+        }
+    }
+
+    /// In one loop for all the elements, which keeps the kernel short.
+    #[inline(always)]
+    fn load_shifted(&self) {
+        let Header { len, loads, shifts, .. } = self.program.header;
+        let (lanes, size) = (T::LANES as u32, size_of::<T>());
+        for item in 0..shifts * N as u32 * lanes {
+            let (number, index) = (item / lanes / N as u32, item / lanes % N as u32);
+            let ShiftedLoad { address, shift, outside } = self.program.shifted_load(number);
+            let pack = if index == 0 { self.packs[0] } else { self.packs[N - 1] };
+            let cell = pack * T::LANES + (item % lanes) as usize;
+            let to = self.address(loads + number, index as usize) + item % lanes * size as u32;
+            if cell < len as usize {
+                // SAFETY: the source of a cell is a cell, and the slot is reserved.
+                unsafe {
+                    match shift.source(cell as u32) {
+                        Some(from) => start_copy(to, address + u64::from(from) * size as u64, size),
+                        None => store_shared(to, T::narrow(outside)),
                     }
                 }
             }

@@ -2,7 +2,6 @@
 
 #[cfg(feature = "direct-kernels")]
 pub(crate) mod direct;
-#[cfg(any(feature = "direct-kernels", feature = "pieces"))]
 #[allow(dead_code, reason = "each set of kernels uses only some")]
 mod elements;
 #[cfg(feature = "program-kernels")]

@@ -1,7 +1,7 @@
 //! Reads an encoded program where the launch left it, in parameter space.
 
 use super::intrinsics::load_parameter_word;
-use crate::interpreted::{Header, Instruction, Reduction, Store};
+use crate::interpreted::{Header, Instruction, Reduction, ShiftedLoad, Store};
 use crate::reduction::Combine;
 
 /// Its methods take indices below the header's counts.
@@ -37,8 +37,18 @@ impl Program {
 
     #[inline(always)]
     pub fn store(&self, index: u32) -> Store {
-        let first = self.first_reduction() + self.header.reductions * Reduction::WORDS as u32;
-        Store::decode(self.entry::<1>(first, index)[0])
+        Store::decode(self.entry::<1>(self.first_store(), index)[0])
+    }
+
+    #[inline(always)]
+    pub fn shifted_load(&self, index: u32) -> ShiftedLoad {
+        // SAFETY: the host encoded a shifted load there.
+        unsafe { ShiftedLoad::decode(self.entry(self.first_store() + self.header.stores, index)) }
+    }
+
+    #[inline(always)]
+    fn first_store(&self) -> u32 {
+        self.first_reduction() + self.header.reductions * Reduction::WORDS as u32
     }
 
     #[inline(always)]

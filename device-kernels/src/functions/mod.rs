@@ -9,15 +9,19 @@
 //!
 //! Each polynomial interpolates its function at the Chebyshev points of the stated interval.
 
+mod arctangent;
 mod arithmetic;
 mod exponential;
 mod logarithm;
 mod power;
 mod quarter_turns;
 mod trigonometric;
+mod whole;
 
+pub use arctangent::atan2;
 pub use exponential::{exp, exp_m1, tanh};
 pub use logarithm::{ln, ln_1p};
 pub use power::powf;
 pub use quarter_turns::is_near;
 pub use trigonometric::{cos, cos_near, sin, sin_near};
+pub use whole::floor;

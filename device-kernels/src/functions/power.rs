@@ -1,17 +1,10 @@
 //! `xᵖ = exp (p ln x)`. The exponential turns an absolute error in the product into a relative
 //! one, and the product can reach 745, so it is made with more bits than an `f64` has.
 
-use super::arithmetic::{select, two_to};
+use super::arithmetic::select;
 use super::exponential::exp_of_wide;
 use super::logarithm::wide_ln;
-
-/// True for the infinities too.
-#[inline(always)]
-fn is_whole(x: f64) -> bool {
-    const ALL_WHOLE: f64 = two_to(52);
-    let size = x.abs();
-    (size >= ALL_WHOLE) | ((size + ALL_WHOLE) - ALL_WHOLE == size)
-}
+use super::whole::is_whole;
 
 /// `x` to the power `p`. A negative `x` gives NaN unless `p` is a whole number.
 #[inline(always)]

@@ -89,7 +89,13 @@ pub(super) unsafe fn map<G: Group, T: Element, F: Formula>(
     if const { F::COST > UNROLLED_COST } {
         // SAFETY: the caller's duty.
         return unsafe {
-            map_function::<T, F>(len, output, inputs[0], [T::narrow(a), T::narrow(b)], prefetch)
+            map_function::<T, F>(
+                len,
+                output,
+                [inputs[0], inputs[1]],
+                [T::narrow(a), T::narrow(b)],
+                prefetch,
+            )
         };
     }
     let inputs = Cursor { addresses: inputs, used: F::INPUTS };
@@ -115,34 +121,35 @@ pub(super) unsafe fn map<G: Group, T: Element, F: Formula>(
     }
 }
 
-/// [`map`] for a long formula of one input. It is left to the loop vectoriser, on a copy that
+/// [`map`] for a long formula of one input or two. It is left to the loop vectoriser, on copies that
 /// cannot alias anything, since unrolling it for every size of group would only bloat the code.
 #[inline(always)]
 unsafe fn map_function<T: Element, F: Formula>(
     len: usize,
     output: u64,
-    input: u64,
+    inputs: [u64; 2],
     coefficients: [T; 2],
     mut prefetch: Prefetch,
 ) {
-    assert!(F::INPUTS == 1);
-    let mut copy = [T::zero(); 64];
-    for start in (0..len).step_by(copy.len()) {
-        let values = &mut copy[..(len - start).min(64)];
-        (0..size_of_val(values) / LANE_BYTES).for_each(|_| prefetch.next_group());
-        // SAFETY: the elements are among the caller's, and the copy overlaps nothing.
-        unsafe {
-            values
-                .as_mut_ptr()
-                .copy_from_nonoverlapping((input as *const T).add(start), values.len())
-        };
+    assert!(F::INPUTS <= 2);
+    let mut copies = [[T::zero(); 64]; 2];
+    for start in (0..len).step_by(64) {
+        let count = (len - start).min(64);
+        (0..count * size_of::<T>() / LANE_BYTES).for_each(|_| prefetch.next_group());
+        for (copy, input) in copies.iter_mut().zip(inputs).take(F::INPUTS) {
+            // SAFETY: the elements are among the caller's, and the copy overlaps nothing.
+            unsafe {
+                copy.as_mut_ptr().copy_from_nonoverlapping((input as *const T).add(start), count)
+            };
+        }
+        let [values, others] = copies.each_mut().map(|copy| &mut copy[..count]);
         if values.iter().fold(true, |all, &x| all & F::is_usual(x)) {
-            for x in &mut *values {
-                *x = F::apply_usual([*x; 3], coefficients);
+            for (x, &y) in values.iter_mut().zip(&*others) {
+                *x = F::apply_usual([*x, y, y], coefficients);
             }
         } else {
-            for x in &mut *values {
-                *x = F::apply([*x; 3], coefficients);
+            for (x, &y) in values.iter_mut().zip(&*others) {
+                *x = F::apply([*x, y, y], coefficients);
             }
         }
         // SAFETY: as above.

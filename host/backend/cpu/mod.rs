@@ -27,6 +27,7 @@ use order::Division;
 use parking_lot::Mutex;
 pub(crate) use short::{SHORT_BYTES, ShortPath};
 use stretches::{Dealer, part};
+pub(crate) use team::SharedTeam;
 pub use team::ThreadTeam;
 use team::Workers;
 use tiles::{Room, Sweeper, TILE_BYTES, Workspace};
@@ -46,7 +47,7 @@ pub(crate) const REDUCE_BLOCKS: Blocks = Blocks::fixed(1024, 512);
 
 pub(crate) struct Cpu {
     pub threads: usize,
-    pub team: Box<dyn ThreadTeam>,
+    pub team: SharedTeam,
     lowered: ShapeCache<Lowered>,
     /// One for each share of a sweep, each with `room`.
     workspaces: Vec<Mutex<Workspace>>,
@@ -65,7 +66,7 @@ impl Cpu {
     pub(crate) fn new() -> Self {
         Self {
             threads: std::thread::available_parallelism().map_or(1, NonZero::get),
-            team: Box::new(Workers::default()),
+            team: SharedTeam::new(Workers::default()),
             lowered: ShapeCache::default(),
             workspaces: Vec::new(),
             room: Room::default(),
@@ -109,9 +110,6 @@ impl Cpu {
         }
 
         let (bindings, workspaces) = (&*bindings, &workspaces[..]);
-        let mut share_out = |shares: usize, work: &(dyn Fn(usize) + Sync)| {
-            if shares == 1 { work(0) } else { team.run(shares, work) }
-        };
         if let Some(wave) = &lowered.wave {
             let extent = bindings.extent(wave.passes[0].0.domain);
             let (tile, worthwhile) =
@@ -119,7 +117,7 @@ impl Cpu {
             let tiles = extent.len.div_ceil(tile);
             let shares = shares_of(extent).min(worthwhile).clamp(1, tiles);
             let prefetches = wave.passes[0].0.gains_from_prefetching(extent.bytes() / shares);
-            share_out(shares, &move |share| {
+            team.run(shares, &move |share| {
                 let (tiles, workspace) =
                     (part(0..tiles, share, shares), &mut workspaces[share].lock());
                 let share = tiles.start * tile..extent.len.min(tiles.end * tile);
@@ -136,7 +134,7 @@ impl Cpu {
             let shares = shares_of(extent).min(division.blocks);
             let prefetches = steps.gains_from_prefetching(extent.bytes() / shares);
             let sweep = dealer.deal(division.blocks, shares, extent.bytes());
-            share_out(shares, &move |share| {
+            team.run(shares, &move |share| {
                 let workspace = &mut workspaces[share].lock();
                 let mut sweeper = Sweeper::new(bindings, extent, prefetches, workspace);
                 // SAFETY: as above; each block is in one stretch.

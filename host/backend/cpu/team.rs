@@ -11,10 +11,12 @@ mod mailbox;
 mod pace;
 mod sync;
 
+use std::sync::Arc;
 use std::time::Instant;
 
 use crew::Crew;
 use pace::Pace;
+use parking_lot::Mutex;
 
 /// Runs the shares of an operation side by side; see [`Context::set_thread_team`].
 ///
@@ -26,6 +28,24 @@ use pace::Pace;
 pub unsafe trait ThreadTeam: Send {
     /// Calls `share(0)` to `share(count - 1)`, each on a thread of its own if it can.
     fn run(&mut self, count: usize, share: &(dyn Fn(usize) + Sync));
+}
+
+/// A context's team, which a user's loop can have without the context's lock.
+#[derive(Clone)]
+pub(crate) struct SharedTeam(Arc<Mutex<dyn ThreadTeam>>);
+
+impl SharedTeam {
+    pub fn new(team: impl ThreadTeam + 'static) -> Self {
+        Self(Arc::new(Mutex::new(team)))
+    }
+
+    /// As [`ThreadTeam::run`]. While the team is at other work, the caller runs all the shares.
+    pub fn run(&self, count: usize, share: &(dyn Fn(usize) + Sync)) {
+        match (count > 1).then(|| self.0.try_lock()).flatten() {
+            Some(mut team) => team.run(count, share),
+            None => (0..count).for_each(share),
+        }
+    }
 }
 
 /// The default team: one context's use of the workers that the whole process shares.

@@ -14,9 +14,11 @@ use crate::Result;
 use crate::program::{Bindings, Cut, Limits, MAX_INPUTS, NodeId, Operation, Pass, Place, Shape};
 
 const LIMITS: Limits = Limits {
-    fits: |size| size.loads + size.operations <= MAX_VALUES && size.stores <= MAX_STORES,
+    fits: |size| {
+        size.loads + size.operations + size.shifts <= MAX_VALUES && size.stores <= MAX_STORES
+    },
     runs_alone: |operation| match operation {
-        Operation::Load => false,
+        Operation::Load | Operation::Shift(_) => false,
         Operation::Map(opcode) => !opcode.is_interpreted(),
         _ => true,
     },
@@ -183,6 +185,7 @@ mod tests {
             for (pass, method) in cut.passes.iter().zip(methods) {
                 if let Method::Interpreter(_) = method {
                     let nodes = &pass.shape.nodes;
+                    assert!(!pass.has_halo, "{seed}");
                     assert!(nodes.len() <= MAX_VALUES && pass.stores.len() <= MAX_STORES, "{seed}");
                     assert!(
                         !nodes.iter().any(|node| (LIMITS.runs_alone)(node.operation)),

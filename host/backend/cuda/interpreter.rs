@@ -4,13 +4,15 @@ use warpvec_kernels::PACK_BYTES;
 use warpvec_kernels::arguments::{BLOCK_REDUCE_BYTES, Sweep};
 use warpvec_kernels::interpreted::{
     Encoded, Header, Instruction, LONG_WORDS, MAX_REDUCTIONS, MAX_VALUES, Reduction, SHORT_WORDS,
-    Store,
+    ShiftedLoad, Store,
 };
+
+use warpvec_kernels::pattern::Shift;
 
 use super::kernels::KernelId;
 use super::launch::{self, Launch};
 use super::{DeviceInfo, Function, RESIDENT_THREADS};
-use crate::program::{Bindings, NodeId, Operation, Pass, Slots};
+use crate::program::{Bindings, NodeId, Operation, Pass, Place, Slots};
 use crate::{LaunchShape, Result};
 
 const WARP: u32 = 32;
@@ -22,10 +24,12 @@ pub(crate) fn max_reductions(device: &DeviceInfo, block_size: u32) -> usize {
     MAX_REDUCTIONS.min((spare / (block_size * 8)) as usize)
 }
 
-/// A pass with a slot for each value. Load `i` fills slot `i`.
+/// A pass with a slot for each value. The loads fill the first slots, and the shifts the next.
 #[derive(Debug)]
 pub(super) struct Code {
     loads: usize,
+    /// Each with its vector, and the index in the bindings of what lies past a fixed edge.
+    shifts: Vec<(Shift, Place, usize)>,
     /// Each with the index in the bindings of its first coefficient.
     instructions: Vec<(Instruction, usize)>,
     reductions: Vec<Reduction>,
@@ -44,6 +48,16 @@ impl Code {
             Operation::Load => slots.take() as u8,
             _ => 0,
         }));
+        let first_coefficient =
+            |id: usize| pass.coefficients.get(bound_at[id] as usize).map_or(0, |&at| at as usize);
+        let mut shifts = Vec::new();
+        for (id, node) in shape.nodes.iter().enumerate() {
+            if let Operation::Shift(shift) = node.operation {
+                let vector = pass.loads[bound_at[node.inputs[0] as usize] as usize];
+                shifts.push((shift.along_axis(), vector, first_coefficient(id)));
+                slot_of[id] = slots.take() as u8;
+            }
+        }
         fn slots_of<const N: usize>(inputs: &[NodeId], slot_of: &[u8]) -> [u8; N] {
             std::array::from_fn(|index| inputs.get(index).map_or(0, |&id| slot_of[id as usize]))
         }
@@ -62,8 +76,6 @@ impl Code {
                 }
             }
             slot_of[id as usize] = slots.take() as u8;
-            let first =
-                pass.coefficients.get(bound_at[id as usize] as usize).map_or(0, |&at| at as usize);
             instructions.push((
                 Instruction {
                     opcode,
@@ -71,7 +83,7 @@ impl Code {
                     inputs,
                     coefficients: [0.0; 2],
                 },
-                first,
+                first_coefficient(id as usize),
             ));
         }
         let reductions = shape.reductions.iter().map(|each| Reduction {
@@ -80,6 +92,7 @@ impl Code {
         });
         Self {
             loads: pass.loads.len(),
+            shifts,
             instructions,
             reductions: reductions.collect(),
             stores: shape.stores.iter().map(|store| slot_of[store.node as usize]).collect(),
@@ -93,7 +106,8 @@ impl Code {
         let words = self.loads
             + instructions
             + self.reductions.len() * Reduction::WORDS
-            + self.stores.len();
+            + self.stores.len()
+            + self.shifts.len() * ShiftedLoad::WORDS;
         if words <= SHORT_WORDS { KernelId::ShortProgram } else { KernelId::LongProgram }
     }
 
@@ -161,6 +175,7 @@ impl Code {
             scratch,
             wide_packs: (whole_packs + 1).saturating_sub(block_size as usize) as u64,
             loads: pass.loads.len() as u32,
+            shifts: self.shifts.len() as u32,
             instructions: self.instructions.len() as u32,
             reductions: self.reductions.len() as u32,
             stores: self.stores.len() as u32,
@@ -187,15 +202,19 @@ impl Code {
             encoded.words[at..at + words.len()].copy_from_slice(words);
             at += words.len();
         };
+        let coefficient = |index| bindings.coefficients.get(index).copied().unwrap_or(0.0);
         pass.loads.iter().for_each(|&place| append(&[bindings.address(place)]));
         for &(instruction, first) in &self.instructions {
-            let coefficients = [first, first + 1]
-                .map(|index| bindings.coefficients.get(index).copied().unwrap_or(0.0));
+            let coefficients = [first, first + 1].map(coefficient);
             append(&Instruction { coefficients, ..instruction }.encode());
         }
         self.reductions.iter().for_each(|reduction| append(&reduction.encode()));
         for (&slot, &place) in self.stores.iter().zip(&pass.stores) {
             append(&[Store { address: bindings.address(place), slot }.encode()]);
+        }
+        for &(shift, place, first) in &self.shifts {
+            let (address, outside) = (bindings.address(place), coefficient(first));
+            append(&ShiftedLoad { address, shift, outside }.encode());
         }
         encoded
     }

@@ -130,6 +130,7 @@ impl Placer<'_> {
         Size {
             loads: size.loads - usize::from(is_used_here(id)) + new.count(),
             operations: size.operations + 1,
+            shifts: size.shifts + usize::from(matches!(node.operation, Operation::Shift(_))),
             cost: size.cost + node.operation.cost(),
             coefficients: size.coefficients + node.operation.coefficients(),
             stores: size.stores + usize::from(self.is_stored[id as usize] || !is_used_here(id)),

@@ -29,6 +29,8 @@ pub(crate) struct Limits {
 pub(crate) struct Size {
     pub loads: usize,
     pub operations: usize,
+    /// The operations that are shifts.
+    pub shifts: usize,
     /// The sum of the operations' [costs](Operation::cost).
     pub cost: usize,
     pub coefficients: usize,

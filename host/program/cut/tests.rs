@@ -72,6 +72,7 @@ fn passes_give_what_the_whole_shape_does() {
                     (limits.fits)(Size {
                         loads,
                         operations,
+                        shifts: 0,
                         cost: 0,
                         coefficients: coefficients.len(),
                         stores: stores.len()

@@ -3,7 +3,6 @@
 //! `MPI_MAX` on floats drops NaN, and picks between zeros of either sign by the order of the ranks.
 //! So the ranks compare integers that sort as the floats do, with NaN above all and `None` below.
 
-use mpi::collective::SystemOperation;
 use warpvec::Real;
 
 use crate::ranks::Local;
@@ -34,7 +33,7 @@ impl Ranks {
     /// Collective. The greatest of the ranks' numbers at each place of a list; NaN if any is.
     pub fn max_each(&self, values: &[f64]) -> Result<Vec<f64>> {
         let keys = values.iter().map(|&value| to_key(Some(value))).collect();
-        let keys = self.all_reduce(SystemOperation::max(), values.len(), Ok(keys))?;
+        let keys = self.all_reduce(values.len(), Ok(keys))?;
         Ok(keys.into_iter().filter_map(from_key).collect())
     }
 }
@@ -68,7 +67,7 @@ impl<T: Real> DistributedVector<T> {
 
     fn greatest_if_any(&self, local: Local<Option<T>>) -> Result<Option<T>> {
         let key = local.map(|value| vec![to_key(value.map(T::widen))]);
-        Ok(from_key(self.ranks().all_reduce(SystemOperation::max(), 1, key)?[0]).map(T::narrow))
+        Ok(from_key(self.ranks().all_reduce(1, key)?[0]).map(T::narrow))
     }
 }
 

@@ -18,6 +18,7 @@
 
 #![forbid(unsafe_code)]
 
+mod attendance;
 mod extremes;
 mod grid;
 mod norms;

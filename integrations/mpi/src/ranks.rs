@@ -8,6 +8,8 @@ use mpi::collective::SystemOperation;
 use mpi::topology::SimpleCommunicator;
 use mpi::traits::{Communicator, CommunicatorCollectives, Equivalence, Root};
 
+use crate::attendance::Attendance;
+
 /// The result of a collective call: `Ok` on every rank, or the same error on every rank.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -25,8 +27,22 @@ pub struct Error {
 /// The outcome of one rank's share of a collective call.
 pub(crate) type Local<T> = Result<T, Box<dyn std::error::Error>>;
 
+/// What an all-reduce combines: floats are summed, and of integers the greatest is taken.
+pub(crate) trait Number: Equivalence + Copy + PartialEq + From<u8> {
+    const IS_SUMMED: bool;
+}
+
+impl Number for f64 {
+    const IS_SUMMED: bool = true;
+}
+
+impl Number for i64 {
+    const IS_SUMMED: bool = false;
+}
+
 struct Shared {
     communicator: SimpleCommunicator,
+    attendance: Attendance,
     failure: RefCell<Option<String>>,
     blamed: Cell<Option<mpi::Rank>>,
 }
@@ -36,9 +52,18 @@ struct Shared {
 pub struct Ranks(Rc<Shared>);
 
 impl Ranks {
-    /// The ranks of `communicator`. Drop them, and their vectors, before MPI is finalized.
+    /// Collective. The ranks of `communicator`. Drop them, and their vectors, before MPI is finalized.
+    ///
+    /// Dropping the last handle waits until every rank has dropped its own. Until then, the others'
+    /// collective calls return an error that names this rank. In a panic it aborts the job instead.
     pub fn new(communicator: SimpleCommunicator) -> Self {
-        Self(Rc::new(Shared { communicator, failure: RefCell::default(), blamed: Cell::default() }))
+        let attendance = Attendance::new(&communicator);
+        Self(Rc::new(Shared {
+            communicator,
+            attendance,
+            failure: RefCell::default(),
+            blamed: Cell::default(),
+        }))
     }
 
     /// The communicator, for this rank's number and for messages of your own.
@@ -47,13 +72,13 @@ impl Ranks {
     }
 
     /// Collective. Returns this rank's value if every rank has one, and the same error on all of
-    /// them if not. Use it in place of a bare `?`, with which one rank would leave the others waiting.
+    /// them if not. With a bare `?` the others would learn only that this rank has left.
     pub fn agree<T>(&self, result: Result<T, impl Display>) -> Result<T> {
         let (value, local) = match result {
             Ok(value) => (Some(value), Ok(Vec::new())),
             Err(error) => (None, Err(error.to_string().into())),
         };
-        self.all_reduce::<i64>(SystemOperation::max(), 0, local)?;
+        self.all_reduce::<i64>(0, local)?;
         Ok(value.expect("a rank without a value fails the all-reduce"))
     }
 
@@ -87,28 +112,39 @@ impl Ranks {
 
     /// Combines `count` numbers from each rank. One more, at the end, says whether any rank failed;
     /// only then does more communication follow.
-    pub(crate) fn all_reduce<N: Equivalence + Copy + PartialEq + From<u8>>(
+    pub(crate) fn all_reduce<N: Number>(
         &self,
-        operation: SystemOperation,
         count: usize,
         local: Local<Vec<N>>,
     ) -> Result<Vec<N>> {
         self.forget_blame();
         let recorded = self.0.failure.borrow().clone();
-        let (mut sent, failure) = match local {
+        let (sent, failure) = match local {
             Ok(numbers) => (numbers, recorded),
             Err(error) => (vec![N::from(0); count], recorded.or(Some(error.to_string()))),
         };
+        let combined = self.0.combine(sent, failure);
+        self.0.attendance.hear();
+        combined
+    }
+}
+
+impl Shared {
+    fn combine<N: Number>(&self, mut sent: Vec<N>, failure: Option<String>) -> Result<Vec<N>> {
+        let form = [N::IS_SUMMED.into(), sent.len() as u64];
+        let operation = if N::IS_SUMMED { SystemOperation::sum() } else { SystemOperation::max() };
         sent.push(N::from(failure.is_some().into()));
         let mut combined = sent.clone();
-        self.communicator().all_reduce_into(&sent[..], &mut combined[..], operation);
+        self.attendance.announce(form, || {
+            self.communicator.all_reduce_into(&sent[..], &mut combined[..], operation)
+        });
         if combined.pop() == Some(N::from(0)) { Ok(combined) } else { Err(self.share(failure)) }
     }
 
     /// Collective. Tells every rank the failure of the lowest rank that has one.
     #[cold]
     fn share(&self, failure: Option<String>) -> Error {
-        let communicator = self.communicator();
+        let communicator = &self.communicator;
         let candidate = if failure.is_some() { communicator.rank() } else { mpi::Rank::MAX };
         let mut rank = candidate;
         communicator.all_reduce_into(&candidate, &mut rank, SystemOperation::min());
@@ -121,8 +157,27 @@ impl Ranks {
         if len > 0 {
             root.broadcast_into(&mut cause[..]);
         }
-        self.0.blamed.set(Some(rank));
+        self.blamed.set(Some(rank));
         Error { rank, cause: String::from_utf8_lossy(&cause).into_owned() }
+    }
+}
+
+impl Drop for Shared {
+    fn drop(&mut self) {
+        if mpi::environment::is_finalized() {
+            return self.attendance.abandon();
+        }
+        if std::thread::panicking() && self.communicator.size() > 1 {
+            // The others may be in calls of their own, and unwinding would wait for them in `MPI_Finalize`.
+            self.communicator.abort(101);
+        }
+        self.attendance.leave(|[is_summed, count]| {
+            let failure = self.failure.borrow().clone().or(Some("it has left".to_owned()));
+            match is_summed {
+                0 => drop(self.combine(vec![0i64; count as usize], failure)),
+                _ => drop(self.combine(vec![0f64; count as usize], failure)),
+            }
+        });
     }
 }
 

@@ -1,6 +1,5 @@
 //! The reductions that add the ranks' results.
 
-use mpi::collective::SystemOperation;
 use warpvec::{NVectorRef, Real};
 
 use crate::ranks::Local;
@@ -13,7 +12,7 @@ impl Ranks {
     }
 
     pub(crate) fn sum(&self, count: usize, local: Local<Vec<f64>>) -> Result<Vec<f64>> {
-        let mut sums = self.all_reduce(SystemOperation::sum(), count, local)?;
+        let mut sums = self.all_reduce(count, local)?;
         // Which of two NaNs survives an addition depends on their order, which differs by rank.
         sums.iter_mut().filter(|sum| sum.is_nan()).for_each(|sum| *sum = f64::NAN);
         Ok(sums)

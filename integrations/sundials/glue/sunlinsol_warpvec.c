@@ -1,10 +1,10 @@
-/* The operations table of SUNLinSol_Warpvec. The solve itself is in src/krylov. */
+/* The operations table of SUNLinSol_Warpvec. The solve itself is in src/linear_solver.rs. */
 #include <stddef.h>
 #include <stdlib.h>
 #include <sunlinsol/sunlinsol_spgmr.h>
 #include <sunlinsol/sunlinsol_warpvec.h>
 
-/* What src/krylov/foreign.rs takes for granted; it declares this struct too. */
+/* What src/linear_solver.rs takes for granted; it declares this struct too. */
 _Static_assert(SUN_PREC_LEFT == 1 && SUN_PREC_RIGHT == 2 && SUN_PREC_BOTH == 3, "preconditioning sides");
 typedef struct {
   /* These four lie where SPGMR has them, since a ported program may still call its setters. */
@@ -16,6 +16,9 @@ typedef struct {
   N_Vector weights, residual;
   sunrealtype residual_norm;
   int starts_at_zero, iterations, flag;
+  /* Whether the next solve is an integrator's. Those set the weights just before each one, and KINSOL
+   * only before it initializes the solver. */
+  int is_in_step;
 } Content;
 #define LIES_AT(own, theirs) (offsetof(Content, own) == offsetof(struct _SUNLinearSolverContent_SPGMR, theirs))
 _Static_assert(LIES_AT(sides, pretype) && LIES_AT(unused_gram_schmidt, gstype) &&
@@ -30,6 +33,7 @@ int warpvec_gmres(Content* content, N_Vector x, N_Vector b, sunrealtype toleranc
 #endif
 static const int FLAGS[] = {0,
                             SUNLS_CONV_FAIL,
+                            SUNLS_RES_REDUCED,
                             SUNLS_ATIMES_NULL,
                             SUNLS_ATIMES_FAIL_REC,
                             SUNLS_ATIMES_FAIL_UNREC,
@@ -37,6 +41,13 @@ static const int FLAGS[] = {0,
                             SUNLS_PSOLVE_FAIL_UNREC,
                             SUNLS_MEM_FAIL,
                             SUNLS_VECTOROP_ERR};
+
+/* What an integrator is told. Each takes a flag that it does not know for success, and CVODE and ARKODE
+ * take a reduced residual for one too, which on a stiff problem can turn into a wrong answer. */
+static int for_integrator(int flag) {
+  if (flag == 0 || flag == SUNLS_PSOLVE_FAIL_REC || flag == SUNLS_PSOLVE_FAIL_UNREC) return flag;
+  return flag > 0 ? SUNLS_CONV_FAIL : SUNLS_GS_FAIL;
+}
 
 static Content* content(SUNLinearSolver solver) { return solver->content; }
 
@@ -63,6 +74,12 @@ static int set_preconditioner(SUNLinearSolver solver, void* data, SUNPSetupFn se
 static int set_weights(SUNLinearSolver solver, N_Vector of_residual, N_Vector of_solution) {
   (void)of_solution;
   content(solver)->weights = of_residual;
+  content(solver)->is_in_step = SUNTRUE;
+  return 0;
+}
+
+static int initialize(SUNLinearSolver solver) {
+  content(solver)->is_in_step = SUNFALSE;
   return 0;
 }
 
@@ -80,9 +97,11 @@ static int set_up(SUNLinearSolver solver, SUNMatrix matrix) {
 
 static int solve(SUNLinearSolver solver, SUNMatrix matrix, N_Vector x, N_Vector b, sunrealtype tolerance) {
   (void)matrix;
-  const int flag = FLAGS[warpvec_gmres(content(solver), x, b, tolerance)];
-  content(solver)->starts_at_zero = SUNFALSE;
-  return content(solver)->flag = flag;
+  Content* own = content(solver);
+  own->flag = FLAGS[warpvec_gmres(own, x, b, tolerance)];
+  const int flag = own->is_in_step ? for_integrator(own->flag) : own->flag;
+  own->starts_at_zero = own->is_in_step = SUNFALSE;
+  return flag;
 }
 
 static int destroy(SUNLinearSolver solver) {
@@ -101,6 +120,7 @@ SUNLinearSolver SUNLinSol_Warpvec(N_Vector y, int pretype, int maxl, SUNContext 
   solver->ops->setpreconditioner = set_preconditioner;
   solver->ops->setscalingvectors = set_weights;
   solver->ops->setzeroguess = set_zero_guess;
+  solver->ops->initialize = initialize;
   solver->ops->setup = set_up;
   solver->ops->solve = solve;
   solver->ops->numiters = iterations;

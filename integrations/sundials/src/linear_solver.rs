@@ -43,12 +43,14 @@ struct Content {
     starts_at_zero: c_int,
     iterations: c_int,
     _flag: c_int,
+    _is_in_step: c_int,
 }
 
 /// A place in the glue's table of flags.
 #[derive(Clone, Copy)]
 enum Failure {
     Unconverged = 1,
+    Reduced,
     NoProduct,
     ProductRetry,
     Product,
@@ -146,8 +148,9 @@ impl Foreign<'_> {
         // SAFETY: see the type.
         unsafe {
             let residual = if self.content.starts_at_zero != 0 {
-                N_VConst(0.0, self.solution);
-                self.new_vector().inspect(|copy| N_VScale(1.0, b, copy.raw()))
+                // In this order, since the solution may be `b` itself.
+                let copy = self.new_vector().inspect(|copy| N_VScale(1.0, b, copy.raw()));
+                copy.inspect(|_| N_VConst(0.0, self.solution))
             } else {
                 self.product(self.solution)
                     .inspect(|ax| N_VLinearSum(1.0, b, -1.0, ax.raw(), ax.raw()))
@@ -223,14 +226,18 @@ unsafe extern "C" fn warpvec_gmres(
     let mut system = Foreign { content, solution: x, tolerance };
     let outcome = system.start(b).and_then(|residual| {
         let norm = system.dots(&[[&residual; 2]])?[0].sqrt();
-        solve(&mut system, residual, norm, limits)
+        Ok((norm, solve(&mut system, residual, norm, limits)?))
     });
     content.iterations = 0;
     match outcome {
-        Ok(outcome) => {
+        Ok((start, outcome)) => {
             (content.iterations, content.residual_norm) =
                 (outcome.iterations as c_int, outcome.residual as Real);
-            if outcome.residual <= limits.target { 0 } else { Failure::Unconverged as c_int }
+            match outcome.residual {
+                residual if residual <= limits.target => 0,
+                residual if residual < start => Failure::Reduced as c_int,
+                _ => Failure::Unconverged as c_int,
+            }
         }
         Err(failure) => failure as c_int,
     }

@@ -68,7 +68,7 @@ pub fn vector_tolerances_guard_small_components(ctx: &Context, method: Method) -
 fn diffusion(_t: f64, u: &Vector, du: &mut Vector) -> Outcome {
     let n = u.len();
     let (left, middle, right) = (u.slice(..n - 2)?, u.slice(1..n - 1)?, u.slice(2..)?);
-    Ok(du.slice_mut(1..n - 1)?.assign(&left + &right - &middle * 2.0)?)
+    Ok(du.slice_mut(1..n - 1)?.assign(left + right - &middle * 2.0)?)
 }
 
 pub fn a_stencil_agrees_with_the_cpu_and_the_exact_solution(

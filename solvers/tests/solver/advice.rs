@@ -62,8 +62,8 @@ pub fn too_many_steps_for_want_of_a_preconditioner(ctx: &Context, method: Method
     );
     solver.set_preconditioner(|system, r, z| {
         let ([r, s], [mut u, mut v], turn) = (r.species()?, z.species_mut()?, system.gamma * SPEED);
-        u.assign((&r + &s * turn) / (1.0 + turn * turn))?;
-        Ok(v.assign((&s - &r * turn) / (1.0 + turn * turn))?)
+        u.assign((r + s * turn) / (1.0 + turn * turn))?;
+        Ok(v.assign((s - r * turn) / (1.0 + turn * turn))?)
     })?;
     solver.restart(0.0, &start)?;
     assert!((solver.advance_to(1.0)? - 1f64.cos()).max_norm()? < 1e-5);

@@ -55,7 +55,7 @@ impl Cube {
             let before = u.slice(inner.start - stride..inner.end - stride)?;
             let after = u.slice(inner.start + stride..inner.end + stride)?;
             du.slice_mut(inner.clone())?
-                .add_expr((&before + &after - &middle * 2.0) * &conductance)?;
+                .add_expr((before + after - &middle * 2.0) * conductance)?;
         }
         Ok(())
     }
@@ -127,8 +127,8 @@ pub fn reaction_diffusion_follows_the_tolerance_on_every_grid(
         let mut solver = method.solver(ctx, &state(0.0, [1.0, 0.0]), |_t, y, dy| {
             let ((a, b), (mut da, mut db)) =
                 (y.split_at(y.len() / 2)?, dy.split_at_mut(y.len() / 2)?);
-            da.assign((&b - &a) * EXCHANGE)?;
-            db.assign((&a - &b) * EXCHANGE - &b * DECAY)?;
+            da.assign((b - a) * EXCHANGE)?;
+            db.assign((a - b) * EXCHANGE - b * DECAY)?;
             cube.diffuse(&a, &mut da)?;
             cube.diffuse(&b, &mut db)
         })?;
@@ -167,7 +167,7 @@ fn heat_line<'a>(ctx: &Context, points: usize, start: impl Fn(f64) -> f64) -> Re
     let start = Vec::from_iter((0..n).map(|i| start(i as f64 / intervals)));
     Method::Stiff.solver(ctx, &start, move |_t, u, du| {
         let (left, middle, right) = (u.slice(..n - 2)?, u.slice(1..n - 1)?, u.slice(2..)?);
-        Ok(du.slice_mut(1..n - 1)?.assign((&left + &right - &middle * 2.0) * intervals.powi(2))?)
+        Ok(du.slice_mut(1..n - 1)?.assign((left + right - &middle * 2.0) * intervals.powi(2))?)
     })
 }
 

@@ -101,7 +101,7 @@ pub fn robertson_cells<'a>(ctx: &Context, cells: usize, is_by_species: bool) -> 
     let start = Vec::from_iter((0..3 * cells).map(|i| f64::from(i < cells)));
     Method::Stiff.solver(ctx, &start, move |_t, y, dy| {
         let (a, b, c) = (y.slice(..cells)?, y.slice(cells..2 * cells)?, y.slice(2 * cells..)?);
-        let (slow, fast) = ((&a * 0.04 - &b * &c * 1e4) * &speeds, &b * &b * 3e7 * &speeds);
+        let (slow, fast) = ((&a * 0.04 - b * c * 1e4) * &speeds, b * b * 3e7 * &speeds);
         dy.slice_mut(..cells)?.assign(-slow.clone())?;
         dy.slice_mut(cells..2 * cells)?.assign(slow - fast.clone())?;
         Ok(dy.slice_mut(2 * cells..)?.assign(fast)?)

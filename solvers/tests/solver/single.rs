@@ -69,8 +69,8 @@ pub fn robertson_is_right(ctx: &Context, method: Method) -> Result<()> {
         let start = Vec::from_iter((0..3 * cells).map(|i| f32::from(i < cells)));
         let mut solver = solver(ctx, method, (0.0, &start), |_t, y, dy| {
             let ([a, b, c], [mut da, mut db, mut dc]) = (y.species()?, dy.species_mut()?);
-            da.assign(&b * &c * 1e4 - &a * 0.04)?;
-            dc.assign(&b * &b * 3e7)?;
+            da.assign(b * c * 1e4 - &a * 0.04)?;
+            dc.assign(b * b * 3e7)?;
             Ok(db.assign(-&da - &dc)?)
         })?;
         for (t, expected) in [(40.0, 0.715827), (1e4, 0.107300), (1e11, 0.0)] {

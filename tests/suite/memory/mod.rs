@@ -1,5 +1,6 @@
 //! Kinds of memory, guards, transfers, views, the pool and other people's memory.
 
+mod exhaustion;
 mod guards;
 mod interop;
 mod pool;
@@ -13,5 +14,6 @@ pub fn register(suite: &mut Suite) {
     transfers::register(suite);
     views::register(suite);
     pool::register(suite);
+    exhaustion::register(suite);
     interop::register(suite);
 }

@@ -1,6 +1,7 @@
 //! Functions, comparisons, reductions of expressions, and expressions of any length.
 
-use warpvec::{Error, Expr, IntoExpr, Real, Reduction, arrays};
+use warpvec::{Boundary, Error, Expr, Grid, Indices, IntoExpr, Real, Reduction, arrays};
+use warpvec_kernels::functions;
 
 use crate::harness::{Outcome, Rig, Suite, cases, setups};
 use crate::support::data::{MEDIUM, specials, table, values};
@@ -17,7 +18,10 @@ pub fn register<T: Real>(suite: &mut Suite) {
         an_update_reads_the_old_elements::<T>,
         any_length_is_taken::<T>,
         reused_subexpressions_do_not_multiply::<T>,
+        formulas_need_no_ceremony::<T>,
+        a_long_part_may_be_used_at_two_lengths::<T>,
     );
+    cases!(suite.group("expressions").of::<T>() => a_million_terms_need_no_recursion::<T>);
 }
 
 /// Special values, and values of every size.
@@ -105,6 +109,10 @@ fn comparisons_and_choices<T: Real>(rig: &Rig) -> Outcome {
         &|x, _| if x.is_nan() { x } else { x.max(-half).min(half) },
         "clamp",
     )?;
+    let wide =
+        |function: fn(f64, f64) -> f64| move |x: T, y: T| T::narrow(function(x.widen(), y.widen()));
+    check(x.atan2(&y), &wide(functions::atan2), "atan2")?;
+    check(-x.powf(&y), &wide(|x, p| -functions::powf(x, p)), "powf")?;
     check(x.expr().less(half).select(&y, -&x), &|x, y| if x < half { y } else { -x }, "select")
 }
 
@@ -208,7 +216,7 @@ fn any_length_is_taken<T: Real>(rig: &Rig) -> Outcome {
     Ok(())
 }
 
-/// Written out, the expression would have 2^60 terms.
+/// Written out, the expression would have 2^640 terms.
 fn reused_subexpressions_do_not_multiply<T: Real>(rig: &Rig) -> Outcome {
     let (mut model, rate) = (
         Vec::from_iter(values::<T>(1, 50).into_iter().map(|x| x.abs() / T::narrow(5.0))),
@@ -216,10 +224,42 @@ fn reused_subexpressions_do_not_multiply<T: Real>(rig: &Rig) -> Outcome {
     );
     let start = rig.vector(&model)?;
     let mut x = start.expr();
-    for _ in 0..60 {
+    for _ in 0..if rig.setup.name == setups::COMPILED.name { 60 } else { 640 } {
         x = x.clone() * (-x + T::one()) * rate;
         model.iter_mut().for_each(|x| *x = *x * (T::one() - *x) * rate);
     }
     assert_holds(&x.eval()?, &model, "the logistic map");
+    Ok(())
+}
+
+fn formulas_need_no_ceremony<T: Real>(rig: &Rig) -> Outcome {
+    let (state, mut z) = (rig.vector(&[1.5, -2.5, 2.0, 3.0].map(T::narrow))?, rig.zeros(2)?);
+    let [u, v] = state.species()?;
+    let product = u * v;
+    z.assign(&product * &product - -&product + u.floor() * v.powi(2) + u.signum() / -v.abs())?;
+    assert_holds(&z, &[T::narrow(15.5), T::narrow(21.75) + T::narrow(3.0).recip()], "the formula");
+    assert_eq!((&product + v).dot(u)?, T::narrow(18.75));
+
+    // An expression that is left over holds no borrow.
+    let long = (0..100).fold(z.expr(), |sum, _| sum + &z);
+    assert_eq!(long.clone().max()?, (&long + T::zero()).max()?);
+    Ok(z.fill(T::zero())?)
+}
+
+fn a_long_part_may_be_used_at_two_lengths<T: Real>(rig: &Rig) -> Outcome {
+    let (grid, table) =
+        (Grid::new(&[6], Boundary::Periodic)?, Indices::from_slice(&rig.ctx, &[5, 0])?);
+    let matrix = warpvec::SparseMatrix::from_csr(&rig.ctx, 6, &[0, 1, 2], &[5, 1], &[T::one(); 2])?;
+    let x = rig.vector(&[0.0, 1.0, 2.0, 3.0, 4.0, 5.0].map(T::narrow))?;
+    let count = (0..50).fold(Expr::index(), |sum, _| sum + T::one());
+    let found = matrix.times(grid.shift(&count + &x, 0, 1)) + &count + x.gather(&table);
+    assert_holds(&found.eval()?, &[105.0, 105.0].map(T::narrow), "both lengths");
+    Ok(())
+}
+
+fn a_million_terms_need_no_recursion<T: Real>(rig: &Rig) -> Outcome {
+    let x = rig.vector(&[T::one()])?;
+    let chain = (0..1_000_000).fold(x.expr(), |chain, _| -chain);
+    assert_eq!(chain.sum()?, T::one());
     Ok(())
 }

@@ -143,6 +143,8 @@ fn mistakes_are_typed<T: Real>(rig: &Rig) -> Outcome {
         (rig.vector(&model)?, rig.zeros(5)?, rig.vector(&model)?);
     assert_eq!(z.assign(&u + grid.shift(&u, 2, 1)), Err(no_axis.clone()));
     assert_eq!(z.assign(grid.coordinate(2)), Err(no_axis));
+    let tiny = grid.with_spacing(&[1.0, 1e-20])?.laplacian(&u).max_norm();
+    assert_eq!(matches!(tiny, Err(Error::BadSetting { .. })), size_of::<T>() == 4, "{tiny:?}");
     assert_eq!(
         z.assign(grid.laplacian(&short)),
         Err(Error::LengthMismatch { expected: 6, found: 5 })

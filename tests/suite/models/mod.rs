@@ -2,6 +2,7 @@
 
 mod expressions;
 mod grids;
+mod loops;
 mod sparse;
 mod steps;
 
@@ -15,4 +16,5 @@ pub fn register(suite: &mut Suite) {
     sparse::register::<f32>(suite);
     sparse::register::<f64>(suite);
     steps::register(suite);
+    loops::register(suite);
 }

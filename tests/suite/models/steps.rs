@@ -80,8 +80,8 @@ impl Stepper {
 fn rate(grid: &Grid, y: &NVectorRef<f64>, dy: &mut NVectorRef<f64>) -> Result<()> {
     dy.fill(0.0)?;
     let ([u, v], [mut du, mut dv]) = (y.species()?, dy.species_mut()?);
-    du.assign(grid.laplacian(&u) * 0.2 - &u * &v * &v + (1.0 - &u) * 0.04)?;
-    dv.assign(grid.laplacian(&v) * 0.1 + &u * &v * &v - &v * 0.1)
+    du.assign(grid.laplacian(u) * 0.2 - u * v * v + (1.0 - &u) * 0.04)?;
+    dv.assign(grid.laplacian(v) * 0.1 + u * v * v - &v * 0.1)
 }
 
 /// A context that runs each call on its own.

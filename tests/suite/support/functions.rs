@@ -45,5 +45,7 @@ functions! {
     sin() as Sin => functions::sin, f64::sin;
     cos() as Cos => functions::cos, f64::cos;
     tanh() as Tanh => functions::tanh, f64::tanh;
+    floor() as Floor => functions::floor, f64::floor;
+    signum() as Signum => f64::signum, f64::signum;
     powf(-1.25) as Power => |x| functions::powf(x, -1.25), |x: f64| x.powf(-1.25);
 }

@@ -116,9 +116,9 @@ fn fisher(_: &Context, grid: Grid) -> Result<Rates> {
 fn gray_scott(_: &Context, grid: Grid) -> Result<Rates> {
     Ok(Box::new(move |y, dy| {
         let ([u, v], [mut du, mut dv]) = (y.species()?, dy.species_mut()?);
-        let reaction = &u * &v * &v;
-        du.assign(grid.laplacian(&u) * 0.16 - reaction.clone() + (1.0 - &u) * 0.037)?;
-        dv.assign(grid.laplacian(&v) * 0.08 + reaction - &v * 0.097)
+        let reaction = u * v * v;
+        du.assign(grid.laplacian(u) * 0.16 - reaction.clone() + (1.0 - &u) * 0.037)?;
+        dv.assign(grid.laplacian(v) * 0.08 + reaction - &v * 0.097)
     }))
 }
 
@@ -126,9 +126,9 @@ fn gray_scott(_: &Context, grid: Grid) -> Result<Rates> {
 fn lorenz(_: &Context, _: Grid) -> Result<Rates> {
     Ok(Box::new(|state, rates| {
         let ([x, y, z], [mut dx, mut dy, mut dz]) = (state.species()?, rates.species_mut()?);
-        dx.assign((&y - &x) * 10.0)?;
-        dy.assign(&x * (28.0 - &z) - &y)?;
-        dz.assign(&x * &y - &z * (8.0 / 3.0))
+        dx.assign((y - x) * 10.0)?;
+        dy.assign(x * (28.0 - &z) - y)?;
+        dz.assign(x * y - z * (8.0 / 3.0))
     }))
 }
 
@@ -143,14 +143,14 @@ fn hodgkin_huxley(_: &Context, grid: Grid) -> Result<Rates> {
     let grid = Grid::new(grid.shape(), Boundary::NoFlux)?;
     Ok(Box::new(move |y, dy| {
         let ([v, m, h, n], [mut dv, mut dm, mut dh, mut dn]) = (y.species()?, dy.species_mut()?);
-        let decay = |shift: f64, width: f64| ((&v + shift) * (-1.0 / width)).exp();
+        let decay = |shift: f64, width: f64| ((v + shift) * (-1.0 / width)).exp();
         let ramp = |shift: f64| {
-            let x = (&v + shift) * -0.1;
+            let x = (v + shift) * -0.1;
             x.clone() / x.exp_m1()
         };
-        let sodium = m.expr().powi(3) * &h * (&v - 50.0) * 120.0;
+        let sodium = m.expr().powi(3) * h * (&v - 50.0) * 120.0;
         let potassium = n.expr().powi(4) * (&v + 77.0) * 36.0;
-        dv.assign(grid.laplacian(&v) - sodium - potassium - (&v + 54.4) * 0.3)?;
+        dv.assign(grid.laplacian(v) - sodium - potassium - (&v + 54.4) * 0.3)?;
         dm.assign(gate(&m, ramp(40.0), decay(65.0, 18.0) * 4.0))?;
         dh.assign(gate(&h, decay(65.0, 20.0) * 0.07, 1.0 / (decay(35.0, 10.0) + 1.0)))?;
         dn.assign(gate(&n, ramp(55.0) * 0.1, decay(65.0, 80.0) * 0.125))

@@ -30,7 +30,7 @@ pub fn heat(context: &Context, n: usize) -> Result<Problem> {
     let intervals = (n - 1) as f64;
     let rates: Rates = Box::new(move |u, du| {
         let (left, middle, right) = (u.slice(..n - 2)?, u.slice(1..n - 1)?, u.slice(2..)?);
-        du.slice_mut(1..n - 1)?.assign((&left + &right - &middle * 2.0) * intervals.powi(2))
+        du.slice_mut(1..n - 1)?.assign((left + right - &middle * 2.0) * intervals.powi(2))
     });
     let start = tabulate(context, n, |i| (PI * i as f64 / intervals).sin())?;
     Ok(Problem { name: "warpvec", start, end: 0.1, rates, watched: n / 2 })
@@ -41,7 +41,7 @@ pub fn robertson_by_species(context: &Context, cells: usize, end: f64) -> Result
     let speeds = tabulate(context, cells, |cell| speed(cell, cells))?;
     let rates: Rates = Box::new(move |y, dy| {
         let (a, b, c) = (y.slice(..cells)?, y.slice(cells..2 * cells)?, y.slice(2 * cells..)?);
-        let (slow, fast) = ((&a * 0.04 - &b * &c * 1e4) * &speeds, &b * &b * 3e7 * &speeds);
+        let (slow, fast) = ((&a * 0.04 - b * c * 1e4) * &speeds, b * b * 3e7 * &speeds);
         dy.slice_mut(..cells)?.assign(-slow.clone())?;
         dy.slice_mut(cells..2 * cells)?.assign(slow - fast.clone())?;
         dy.slice_mut(2 * cells..)?.assign(fast)
@@ -56,7 +56,7 @@ pub fn robertson_by_cell(context: &Context, cells: usize, end: f64) -> Result<Pr
     let speeds = tabulate(context, inner, |i| if i % 3 == 0 { speed(i / 3, cells) } else { 0.0 })?;
     let rates: Rates = Box::new(move |y, dy| {
         let (a, b, c) = (y.slice(..inner)?, y.slice(1..=inner)?, y.slice(2..)?);
-        let (slow, fast) = ((&a * 0.04 - &b * &c * 1e4) * &speeds, &b * &b * 3e7 * &speeds);
+        let (slow, fast) = ((&a * 0.04 - b * c * 1e4) * &speeds, b * b * 3e7 * &speeds);
         dy.slice_mut(..inner)?.assign(-slow.clone())?;
         dy.slice_mut(1..=inner)?.add_expr(slow - fast.clone())?;
         dy.slice_mut(2..)?.add_expr(fast)
@@ -74,9 +74,9 @@ pub fn mechanism(context: &Context, cells: usize, species: usize) -> Result<Prob
         for k in 0..species {
             let (last, own, next) =
                 (y.slice(plane(k + species - 1))?, y.slice(plane(k))?, y.slice(plane(k + 1))?);
-            let gain = (&last * &last - &own * &own) * flux(k + species - 1);
+            let gain = (last * last - own * own) * flux(k + species - 1);
             dy.slice_mut(plane(k))?
-                .assign((gain + (&next * &next - &own * &own) * flux(k)) * &speeds)?;
+                .assign((gain + (next * next - own * own) * flux(k)) * &speeds)?;
         }
         Ok(())
     });
@@ -94,8 +94,8 @@ pub fn fisher(context: &Context, log_len: u32) -> Result<Vec<Problem>> {
         let from = |start| u.slice(start..start + len - 2 * width);
         let (centre, west, east) = (from(width)?, from(width - 1)?, from(width + 1)?);
         let (north, south) = (from(0)?, from(2 * width)?);
-        let spread = (&west + &east + &north + &south - &centre * 4.0) * 50.0;
-        du.slice_mut(width..len - width)?.assign(spread + (1.0 - &centre) * &centre)
+        let spread = (west + east + north + south - &centre * 4.0) * 50.0;
+        du.slice_mut(width..len - width)?.assign(spread + (1.0 - &centre) * centre)
     });
     let by_views = Problem {
         name: "warpvec, views",

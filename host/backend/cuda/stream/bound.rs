@@ -76,6 +76,9 @@ pub(super) fn detour() -> Option<sys::CUstream> {
 
 /// Waits for the current device. `cuCtxSynchronize` would end any capture that is in progress, but
 /// the wait inside `cuMemFree` does not, if the capture mode is relaxed.
+///
+/// CUDA says only that a free *may* wait. It has no other wait that spares captures, NVECTOR_CUDA's
+/// programs rest on the same one, and the suite checks it on the driver at hand.
 pub(super) fn wait_by_freeing() -> Result<(), DriverError> {
     // SAFETY: the memory is never used.
     unsafe { result::free_sync(result::malloc_sync(1)?) }

@@ -62,3 +62,20 @@ pub fn reach_every_rank(job: &Job) -> Outcome {
     assert_failed(x.l1_norm(), 0, "reason 0");
     Ok(())
 }
+
+/// The others are in a call of their own.
+pub fn panic_on_one_rank(job: &Job) -> Outcome {
+    assert!(job.rank() != 1, "it is too hot");
+    job.is_same_everywhere(1.0);
+    Ok(())
+}
+
+/// They are neighbours, so the second hears of the others' calls only from the first.
+pub fn leave_on_two_ranks(job: &Job) -> Outcome {
+    let x = job.distribute(&[1.0; 8], crate::job::EVEN)?;
+    if [1, 2].contains(&job.rank()) {
+        return Ok(());
+    }
+    assert!(x.max_norm().is_err());
+    Ok(x.sum().map(drop)?)
+}

@@ -46,8 +46,7 @@ const OPEN_MPI_SETTINGS: [(&str, &str); 11] = [
 
 fn main() -> ExitCode {
     if let Ok(name) = env::var(CASE_VARIABLE) {
-        run_as_rank(&name);
-        return ExitCode::SUCCESS;
+        return run_as_rank(&name).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS);
     }
     let gpu_wanted = env::var_os("WARPVEC_REQUIRE_GPU").is_some_and(|value| value == "1")
         || warpvec::devices().is_ok_and(|devices| !devices.is_empty());
@@ -61,10 +60,17 @@ fn main() -> ExitCode {
             trials.push(trial.with_ignored_flag(backend == "cuda" && !gpu_wanted));
         }
     }
+    trials.push(Trial::test("a_rank_that_panics_ends_the_job", || {
+        ends_early("panic", "it is too hot")
+    }));
+    trials.push(Trial::test("a_rank_that_leaves_ends_the_job", || {
+        ends_early("leave", "rank 1 failed: it has left")
+    }));
     libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
 }
 
-fn launch(case: &str, backend: &str, ranks: u32) -> Result<(), Failed> {
+/// Whether the job succeeded, and all that it printed.
+fn mpirun(case: &str, backend: &str, ranks: u32) -> Result<(bool, String), Failed> {
     // Simultaneous jobs would race to make and remove one session directory.
     let session = tempfile::tempdir()?;
     let output = Command::new("mpirun")
@@ -77,23 +83,33 @@ fn launch(case: &str, backend: &str, ranks: u32) -> Result<(), Failed> {
         .map_err(|error| format!("cannot start mpirun: {error}"))?;
     let [printed, errors] =
         [&output.stdout, &output.stderr].map(|text| String::from_utf8_lossy(text));
-    if output.status.success() && printed.contains(&format!("passed on {ranks} ranks")) {
-        Ok(())
-    } else {
-        Err(format!("mpirun: {}\n{printed}{errors}", output.status).into())
+    Ok((output.status.success(), format!("mpirun: {}\n{printed}{errors}", output.status)))
+}
+
+fn launch(case: &str, backend: &str, ranks: u32) -> Result<(), Failed> {
+    match mpirun(case, backend, ranks)? {
+        (true, text) if text.contains(&format!("passed on {ranks} ranks")) => Ok(()),
+        (_, text) => Err(text.into()),
     }
 }
 
-fn run_as_rank(name: &str) {
-    let (_, case) = CASES.iter().find(|(case, _)| *case == name).expect("a known case");
+fn ends_early(how: &str, message: &str) -> Result<(), Failed> {
+    match mpirun(how, "cpu", 4)? {
+        (false, text) if text.contains(message) && !text.contains("time limit") => Ok(()),
+        (_, text) => Err(text.into()),
+    }
+}
+
+fn run_as_rank(name: &str) -> Outcome {
     let (universe, _) =
         mpi::initialize_with_threading(mpi::Threading::Funneled).expect("MPI starts");
-    // A rank that panics must end the job, and not wait in `MPI_Finalize`.
-    let universe = std::mem::ManuallyDrop::new(universe);
     let ranks = Ranks::new(universe.world());
-    let context = ranks.agree(Context::new()).expect("a context on every rank");
-    let job = Job { ranks, context };
-    case(&job).expect("the case passes");
-    println!("passed on {} ranks", job.size());
-    drop(std::mem::ManuallyDrop::into_inner(universe));
+    let job = Job { context: ranks.agree(Context::new())?, ranks };
+    match name {
+        "panic" => failures::panic_on_one_rank(&job),
+        "leave" => failures::leave_on_two_ranks(&job),
+        _ => CASES.iter().find(|(case, _)| *case == name).expect("a known case").1(&job),
+    }
+    .inspect(|()| println!("passed on {} ranks", job.size()))
+    .inspect_err(|error| eprintln!("{error}"))
 }

@@ -110,7 +110,7 @@ pub fn solves_match_one_rank(job: &Job) -> Outcome {
                     solver.find_steady_state()?;
                 }
             }
-            let difference = (shared.state() - &alone.state().slice(split.cells())?).max_norm()?;
+            let difference = (shared.state() - alone.state().slice(split.cells())?).max_norm()?;
             assert!(
                 difference < 20.0 * tolerance && (stops[0] - stops[1]).abs() < 100.0 * tolerance,
                 "{method}: {difference:e} {stops:?}"

@@ -9,6 +9,8 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use parking_lot::Mutex;
 
+use super::fork::NoFork;
+
 pub(super) type Result<T, E = Fault> = std::result::Result<T, E>;
 
 /// Why a call on an `N_Vector` failed.
@@ -142,9 +144,16 @@ pub(super) fn attempt<R>(call: &str, body: impl FnOnce() -> Result<R>) -> Option
     contain(body).map_err(|fault| refuse(&Failure { call: call.to_owned(), fault })).ok()
 }
 
+/// Turns a panic into a fault, and keeps other threads from forking meanwhile.
+#[inline]
+pub(super) fn contain<R>(body: impl FnOnce() -> Result<R>) -> Result<R> {
+    let _no_fork = NoFork::new();
+    catch(body)
+}
+
 /// Turns a panic into a fault.
 #[inline(always)]
-pub(super) fn contain<R>(body: impl FnOnce() -> Result<R>) -> Result<R> {
+pub(super) fn catch<R>(body: impl FnOnce() -> Result<R>) -> Result<R> {
     catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|panic| Err(fault_of(panic)))
 }
 

@@ -8,6 +8,7 @@ mod arithmetic;
 mod contexts;
 mod failure;
 mod family;
+mod fork;
 mod header;
 mod helper;
 mod lifecycle;

@@ -6,7 +6,8 @@ use warpvec::{Context, Error, NVectorViewMut};
 
 use super::Real;
 use super::abi::Handle;
-use super::failure::{Failure, Fault, Result, attempt, contain, print};
+use super::failure::{Failure, Fault, Result, attempt, catch, contain, print};
+use super::fork::NoFork;
 use super::state::marks;
 
 /// What sort of call an operation is.
@@ -82,11 +83,13 @@ pub(super) fn operate<R>(
     for input in inputs.clone() {
         marked |= input.marks() & !marks::UNREADY_TO_WRITE;
     }
-    marked &= !(marks::ON_GPU | if call.reduces { 0 } else { marks::UNREADY_TO_REDUCE });
+    let _no_fork = (marked & (marks::QUEUED | marks::UNREADY) != 0).then(NoFork::new);
+    marked &=
+        !(marks::ON_GPU | marks::QUEUED | if call.reduces { 0 } else { marks::UNREADY_TO_REDUCE });
     if marked != 0 && !is_usual_after_all(marked, outputs.clone(), inputs.clone()) {
         return recover(call, outputs, inputs, None, body);
     }
-    match contain(
+    match catch(
         #[inline(always)]
         || Ok(body(Operands { stand_ins: None })?),
     ) {

@@ -35,6 +35,8 @@ pub(super) mod marks {
     /// The program can capture the stream.
     pub const CAPTURABLE: u8 = 16;
     pub const ON_GPU: u8 = 32;
+    /// Its operations take the context's lock.
+    pub const QUEUED: u8 = 64;
 }
 
 pub(super) struct State {
@@ -125,8 +127,7 @@ impl State {
         if self.traits.explicit_copies {
             let _ = self.traits.context.wait_for_device();
         }
-        self.ownership.end();
-        if self.ownership.leaves_unfreeable(self.start()) {
+        if Memory::at(self.start()).is_some_and(|memory| memory.is_orphan()) {
             return Err(Fault::Misuse(
                 "NV_OWN_DATA_S is cleared, but the array is not from malloc; it stays allocated, \
                  and must not be passed to free",
@@ -162,6 +163,7 @@ impl State {
             (marks::WINDOW, has(Storage::is_window)),
             (marks::CAPTURABLE, !context.raw_stream().is_null()),
             (marks::ON_GPU, context.is_gpu()),
+            (marks::QUEUED, context.is_gpu() || self.bytes() > UNQUEUED_BYTES),
         ]
         .into_iter()
         .fold(0, |all, (mark, applies)| if applies { all | mark } else { all })

@@ -104,7 +104,7 @@ static void alone(void) {
   } cases[] = {{SUN_PREC_NONE, NULL, 0, 400},
                {SUN_PREC_LEFT, exact, 0, 2},
                {SUN_PREC_RIGHT, exact, 0, 2},
-               {SUN_PREC_RIGHT, singular, SUNLS_CONV_FAIL, 999}};
+               {SUN_PREC_RIGHT, singular, SUNLS_RES_REDUCED, 999}};
   const real tolerance = BY_PRECISION(1e-8, 1e-2);
   N_Vector diagonal = new_ramp(POINTS), x = N_VClone(diagonal), b = N_VClone(diagonal);
   for (int k = 0; k < COUNT(cases); k++) {
@@ -131,13 +131,97 @@ static void alone(void) {
   N_VDestroy(b);
 }
 
+static void solution_may_be_the_right_hand_side(void) {
+  N_Vector diagonal = new_ramp(20), b = N_VClone(diagonal);
+  SUNLinearSolver gmres = SUNLinSol_Warpvec(b, SUN_PREC_NONE, 0, sunctx);
+  OK(SUNLinSolSetATimes(gmres, diagonal, scale_rows) + SUNLinSolSetZeroGuess(gmres, SUNTRUE));
+  N_VScale(2, diagonal, b);
+  OK(SUNLinSolSolve(gmres, NULL, b, b, 1e-3));
+  NEAR(N_VMin(b), 2, 1e-3);
+  SUNLinSolFree(gmres), N_VDestroy(diagonal), N_VDestroy(b);
+}
+
+enum { BRATU_POINTS = 200 };
+
+static int bratu(N_Vector u, N_Vector residual, void* data) {
+  (void)data;
+  real* values = load(u);
+  real rows[BRATU_POINTS];
+  for (int i = 0; i < BRATU_POINTS; i++) {
+    const real around = (i > 0 ? values[i - 1] : 0) + (i + 1 < BRATU_POINTS ? values[i + 1] : 0);
+    rows[i] = (around - 2 * values[i]) * (BRATU_POINTS + 1) * (BRATU_POINTS + 1) + exp(values[i]);
+  }
+  store(residual, rows);
+  free(values);
+  return 0;
+}
+
+/* The basis is too small to converge, and KINSOL has no step to shorten. */
+static void kinsol_takes_inexact_steps(void) {
+  for (int strategy = KIN_NONE; strategy <= KIN_LINESEARCH; strategy++) {
+    for (int basis = 10; basis <= 20; basis += 10) {
+      N_Vector u = new_vector(ACQUIRE, BRATU_POINTS), ones = N_VClone(u);
+      N_VConst(0, u), N_VConst(1, ones);
+      SUNLinearSolver gmres = SUNLinSol_Warpvec(u, SUN_PREC_NONE, basis, sunctx);
+      void* kinsol = KINCreate(sunctx);
+      OK(KINInit(kinsol, bratu, u));
+      OK(KINSetLinearSolver(kinsol, gmres, NULL));
+      OK(KINSetMaxNewtonStep(kinsol, 1000) + KINSetEtaForm(kinsol, KIN_ETACONSTANT));
+      OK(KINSetEtaConstValue(kinsol, 1e-6));
+      OK(KINSol(kinsol, u, strategy, ones, ones));
+      NEAR(N_VMaxNorm(u), 0.140539, 1e-4);
+      KINFree(&kinsol), SUNLinSolFree(gmres), N_VDestroy(u), N_VDestroy(ones);
+    }
+  }
+}
+
+static int refuse_combination(int count, real* c, N_Vector* xs, N_Vector z) {
+  return (void)count, (void)c, (void)xs, (void)z, -1;
+}
+
+static int refuse_product(real t, N_Vector u, N_Vector du, N_Vector residual, N_Vector v, N_Vector product,
+                          real cj, void* data, N_Vector spare, N_Vector other_spare) {
+  (void)t, (void)u, (void)du, (void)residual, (void)v, (void)product, (void)cj, (void)data;
+  return (void)spare, (void)other_spare, -1;
+}
+
+static void failures_stop_the_integrators(void) {
+  real start[POINTS], t;
+  heat_start(start, POINTS);
+  N_Vector u = new_vector(SERIAL, POINTS), du = N_VClone(u), faulty = N_VClone(u);
+  faulty->ops->nvlinearcombination = refuse_combination;
+  SUNLinearSolver gmres = SUNLinSol_Warpvec(faulty, SUN_PREC_NONE, POINTS, sunctx);
+  store(u, start);
+  void* cvode = CVodeCreate(CV_BDF, sunctx);
+  OK(CVodeInit(cvode, heat, 0, u));
+  OK(CVodeSStolerances(cvode, RTOL, ATOL));
+  OK(CVodeSetLinearSolver(cvode, gmres, NULL));
+  CHECK(CVode(cvode, HEAT_END, u, &t, CV_NORMAL) == CV_LSOLVE_FAIL);
+  CVodeFree(&cvode), SUNLinSolFree(gmres);
+
+  gmres = SUNLinSol_Warpvec(u, SUN_PREC_NONE, POINTS, sunctx);
+  store(u, start);
+  heat(0, u, du, NULL);
+  void* ida = IDACreate(sunctx);
+  OK(IDAInit(ida, heat_residual, 0, u, du));
+  OK(IDASStolerances(ida, RTOL, ATOL));
+  OK(IDASetLinearSolver(ida, gmres, NULL));
+  OK(IDASetJacTimes(ida, NULL, refuse_product));
+  CHECK(IDASolve(ida, HEAT_END, &t, u, du, IDA_NORMAL) == IDA_LSOLVE_FAIL);
+  CHECK(SUNLinSolLastFlag(gmres) == SUNLS_ATIMES_FAIL_UNREC);
+  IDAFree(&ida), SUNLinSolFree(gmres), N_VDestroy(u), N_VDestroy(du), N_VDestroy(faulty);
+}
+
 void run_tests(void) {
   RUN(alone);
+  RUN(solution_may_be_the_right_hand_side);
   /* In single precision, rounding drowns the differences on a grid this fine. */
   if (BY_PRECISION(1, 0)) {
     describe("serial");
     under_the_solvers(SERIAL);
     describe("warpvec");
     under_the_solvers(ACQUIRE);
+    RUN(kinsol_takes_inexact_steps);
+    RUN(failures_stop_the_integrators);
   }
 }

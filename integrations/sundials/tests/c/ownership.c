@@ -91,15 +91,26 @@ static void program_lends_an_array_for_a_while(void) {
   free(lent);
 }
 
-static void setter_takes_over_nothing(void) {
+static void setter_hands_over_an_array(void) {
   N_Vector v = new_ramp(n);
-  real* lent = new_array(5);
-  N_VGetArrayPointer(v);
+  real* array = new_array(5);
+  if (!on_gpu) free(N_VGetArrayPointer(v));
+  N_VSetArrayPointer(array, v);
+  churn();
+  CHECK(N_VMin(v) == 5);
+  N_VDestroy(v);
+}
+
+static void setter_lends_an_array_if_the_flag_is_cleared(void) {
+  N_Vector v = new_ramp(n);
+  real *own = N_VGetArrayPointer(v), *lent = new_array(5);
+  NV_OWN_DATA_S(v) = SUNFALSE;
   N_VSetArrayPointer(lent, v);
   N_VDestroy(v);
   churn();
-  CHECK(lent[0] == 5);
+  CHECK(lent[0] == 5 && own[n - 1] == n);
   free(lent);
+  if (!on_gpu) free(own);
 }
 
 static void setter_may_take_the_array_away(void) {
@@ -181,7 +192,8 @@ static void run_all(void) {
   RUN(program_hands_over_an_array);
   RUN(program_replaces_an_array);
   RUN(program_lends_an_array_for_a_while);
-  RUN(setter_takes_over_nothing);
+  RUN(setter_hands_over_an_array);
+  RUN(setter_lends_an_array_if_the_flag_is_cleared);
   RUN(setter_may_take_the_array_away);
   RUN(made_vector_may_get_its_array_later);
   RUN(array_may_grow_after_its_length);

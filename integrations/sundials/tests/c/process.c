@@ -6,6 +6,7 @@
 #include <dlfcn.h>
 #include <fenv.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -45,6 +46,28 @@ static void forked_child_computes(void) {
   compute(v);
   in_child(compute_with_old_and_new, v);
   compute(v);
+  N_VDestroy(v);
+}
+
+static atomic_int is_forking;
+
+static void* keep_busy(void* v) {
+  while (is_forking) {
+    N_Vector clone = N_VClone(v);
+    N_VScale(2, v, clone), N_VMaxNorm(clone), N_VGetArrayPointer(clone);
+    N_VDestroy(clone);
+  }
+  return NULL;
+}
+
+static void fork_may_come_during_another_threads_call(void) {
+  N_Vector v = new_cpu(N / 16);
+  pthread_t others[2];
+  is_forking = 1;
+  for (int k = 0; k < COUNT(others); k++) CHECK(pthread_create(&others[k], NULL, keep_busy, v) == 0);
+  for (int round = 0; round < 20; round++) usleep(500), in_child(compute_with_old_and_new, v);
+  is_forking = 0;
+  for (int k = 0; k < COUNT(others); k++) pthread_join(others[k], NULL);
   N_VDestroy(v);
 }
 
@@ -114,6 +137,7 @@ static void threads_solve_with_vectors_from_another(void) {
 
 void run_tests(void) {
   RUN(forked_child_computes);
+  RUN(fork_may_come_during_another_threads_call);
   RUN(only_an_openmp_program_gets_openmp);
   RUN(zeros_raise_no_trap);
   RUN(destroyed_vector_makes_way_under_a_cap);

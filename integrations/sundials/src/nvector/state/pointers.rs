@@ -60,7 +60,6 @@ impl State {
         let for_both_sides = !self.traits.explicit_copies;
         if let Some(claim) = Context::without_streams(|| storage.expose(side, for_both_sides))? {
             self.ownership.add(claim);
-            self.ownership.settle(self.host_pointer());
         }
         if std::mem::take(&mut self.is_untouched) {
             self.drop_former_views();
@@ -123,8 +122,9 @@ impl State {
                 }
             }
         }
-        self.ownership.note_setter(former.as_ref().map_or(null_mut(), Storage::start), data);
-        self.ownership.settle(self.host_pointer());
+        if given == Location::Host && !self.traits.explicit_copies {
+            self.ownership.settle(data);
+        }
         Context::without_streams(|| drop(former));
         Ok(())
     }
@@ -161,7 +161,7 @@ impl State {
             self.host_array = (claim.memory().start(), Some(claim.memory().clone()));
             // SAFETY: the array is new, and that long.
             unsafe { self.host_array.0.write_bytes(0, self.len) };
-            self.ownership.add(claim);
+            self.ownership.keep(claim);
         }
         Ok(self.host_array.0)
     }

@@ -26,9 +26,10 @@ impl State {
         }
         self.len = now.len.try_into().map_err(|_| Fault::Misuse("NV_LENGTH_S is negative"))?;
         self.ownership.owns_data = now.owns_data;
-        self.ownership.has_serial_rule |= (now.owns_data, now.data) != (was.owns_data, was.data);
-        // First, since the program may have freed the array that was there.
-        self.ownership.settle(now.data);
+        if (now.owns_data, now.data) != (was.owns_data, was.data) {
+            // First, since the program may have freed the array that was there.
+            self.ownership.settle(now.data);
+        }
         if now.data != was.data {
             // SAFETY: the program vouches for the array, as it does to the serial vector.
             unsafe { self.set_pointer(now.data, Location::Host) }

@@ -2,10 +2,13 @@
 //!
 //! Mistakes in building one are kept, and come back from the call that it is given to.
 
+mod parts;
+
+use std::borrow::Cow;
 use std::num::NonZeroU32;
 use std::ops::Deref;
 
-use rustc_hash::FxHashMap;
+use parts::Parts;
 use smallvec::SmallVec;
 use warpvec_kernels::elementwise::Opcode;
 
@@ -15,15 +18,15 @@ use crate::program::{MAX_INPUTS, Operation};
 use crate::schedule::{Apply, Term};
 use crate::{Error, Result};
 
-/// When a shorter expression than this is joined to another, no equal terms are looked for. They
-/// are found in the queue anyway; here that only keeps reused subexpressions from multiplying.
-const WORTH_SHARING: usize = 32;
+/// More terms than this become a [part](parts).
+const MOST_OPEN_TERMS: usize = 32;
 const USUAL_TERMS: usize = 16;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Expression<'a> {
     /// The last is the result.
     terms: Terms<'a>,
+    parts: Option<Box<Parts<'a>>>,
     /// `None` if it suits any length, as a number does.
     len: Option<usize>,
     mistake: Option<Box<Error>>,
@@ -37,7 +40,7 @@ impl<'a> Expression<'a> {
 
     #[inline]
     fn of(term: Term<Operand<'a>>, len: Option<usize>) -> Self {
-        Self { terms: Terms::One(term), len, mistake: None }
+        Self { terms: Terms::One(term), parts: None, len, mistake: None }
     }
 
     #[inline]
@@ -61,8 +64,22 @@ impl<'a> Expression<'a> {
 
     /// The terms, if no mistake was made and they suit a result of `len`.
     #[inline]
-    pub fn terms(&self, len: usize) -> Result<&[Term<Operand<'a>>]> {
-        self.len()?.map_or(Ok(()), |own| same_len(len, own)).map(|()| &self.terms[..])
+    pub fn terms(&self, len: usize) -> Result<Cow<'_, [Term<Operand<'a>>]>> {
+        self.len()?.map_or(Ok(()), |own| same_len(len, own))?;
+        Ok(match &self.parts {
+            Some(parts) => parts.write_out(&self.terms).into(),
+            None => self.terms[..].into(),
+        })
+    }
+
+    /// Makes a part of the terms, if they are many. Their indices are then of no more use.
+    #[inline]
+    pub fn close_if_long(&mut self) {
+        if self.terms.len() > MOST_OPEN_TERMS {
+            let terms = std::mem::take(self.terms.as_vec());
+            self.parts.get_or_insert_default().close(terms);
+            self.terms = Terms::One(parts::stand_in());
+        }
     }
 
     #[inline]
@@ -71,7 +88,8 @@ impl<'a> Expression<'a> {
     }
 
     pub fn first_operand(&self) -> Option<Operand<'a>> {
-        self.terms.iter().find_map(Term::vector).copied()
+        let closed = self.parts.as_ref().and_then(|parts| parts.first_operand);
+        closed.or_else(|| self.terms.iter().find_map(Term::vector).copied())
     }
 
     /// The number that the last term is.
@@ -156,13 +174,15 @@ impl<'a> Expression<'a> {
             self.mistake = other.mistake.take();
         }
         self.require_len(other.len, |own, other| (own, other));
-        // The shorter goes after the longer, so that a long chain is not copied for each link.
+        // The shorter goes after the longer, which has room for it.
         if other.terms.len() > self.terms.len() {
             std::mem::swap(&mut self.terms, &mut other.terms);
+            std::mem::swap(&mut self.parts, &mut other.parts);
             let result = self.last();
-            return (self.append(&other.terms, kept), result);
+            return (self.append(other, kept), result);
         }
-        (kept, self.append(&other.terms, [other.last()])[0])
+        let result = other.last();
+        (kept, self.append(other, [result])[0])
     }
 
     /// `operation` on `tables`, and on the result as the vector that they index. The new length is `len`.
@@ -182,7 +202,7 @@ impl<'a> Expression<'a> {
         }
         let own = self.len.unwrap_or(bound);
         let Some(own) = u32::try_from(own).ok().filter(|_| own >= bound) else {
-            let is_a_vector = self.terms.len() == 1 && own >= bound;
+            let is_a_vector = matches!(self.terms[..], [Term::Vector(_)]) && own >= bound;
             return match is_a_vector {
                 true => self.with_tables(operation, tables, len),
                 false => self.refused(Error::LengthMismatch { expected: bound, found: own }),
@@ -218,37 +238,18 @@ impl<'a> Expression<'a> {
         }
     }
 
-    /// Adds `terms`, and returns the indices that those numbered `wanted` get.
+    /// Adds the terms of `other`, and returns the indices that those numbered `wanted` get.
     #[inline]
-    fn append<const N: usize>(
-        &mut self,
-        terms: &[Term<Operand<'a>>],
-        wanted: [u32; N],
-    ) -> [u32; N] {
+    fn append<const N: usize>(&mut self, other: Self, wanted: [u32; N]) -> [u32; N] {
         let (first, own) = (self.last() + 1, self.terms.as_vec());
-        if terms.len() >= WORTH_SHARING {
-            let numbers = append_shared(own, terms);
-            return wanted.map(|term| numbers[term as usize]);
-        }
-        for &term in terms {
+        for &term in other.terms.iter() {
             own.push_mut(term).renumber(|input| first + input);
+        }
+        if let Some(parts) = other.parts {
+            self.parts.get_or_insert_default().append(*parts);
         }
         wanted.map(|term| first + term)
     }
-}
-
-/// Adds those of `terms` that `own` lacks, and returns the index that each has there.
-fn append_shared<'a>(own: &mut Vec<Term<Operand<'a>>>, terms: &[Term<Operand<'a>>]) -> Vec<u32> {
-    let mut known = FxHashMap::from_iter(own.iter().map(identity).zip(0u32..));
-    let mut numbers = Vec::new();
-    for mut term in terms.iter().copied() {
-        term.renumber(|input| numbers[input as usize]);
-        numbers.push(*known.entry(identity(&term)).or_insert_with(|| {
-            own.push(term);
-            own.len() as u32 - 1
-        }));
-    }
-    numbers
 }
 
 /// Each operator moves its operands, so they are small, and a lone vector or number needs no heap.
@@ -279,22 +280,6 @@ impl<'a> Deref for Terms<'a> {
         match self {
             Self::One(only) => std::slice::from_ref(only),
             Self::Many(terms) => terms,
-        }
-    }
-}
-
-fn identity(term: &Term<Operand>) -> (Operation, [u32; MAX_INPUTS], [u64; 3]) {
-    match *term {
-        Term::Vector(operand) => {
-            let place = [
-                std::ptr::from_ref(operand.allocation()).addr(),
-                operand.region().start,
-                operand.len(),
-            ];
-            (Operation::Load, [0; MAX_INPUTS], place.map(|word| word as u64))
-        }
-        Term::Apply(Apply { operation, inputs, coefficients: [a, b], len }) => {
-            (operation, inputs, [a.to_bits(), b.to_bits(), len.into()])
         }
     }
 }
