@@ -1,5 +1,7 @@
 //! A shape in the form that the CPU runs.
 
+use rustc_hash::FxHashSet;
+
 use super::steps::{Site, Steps};
 use super::tiles::Room;
 use super::wave::Wave;
@@ -44,19 +46,16 @@ impl Lowered {
     fn of(shape: &Shape, cut: &Cut, wave: Option<Wave>, sweeps: &[Pass]) -> Self {
         let mut traffic = Vec::from_iter(sweeps.iter().flat_map(Pass::domains));
         let sweeps = Vec::from_iter(sweeps.iter().map(Steps::in_memory));
-        let mut in_wave = Vec::new();
+        let mut used = FxHashSet::default();
         for (steps, _) in wave.iter().flat_map(|wave| &wave.passes) {
             for &site in steps.vectors.iter().filter(|site| matches!(site, Site::Memory(_))) {
-                if !in_wave.contains(&site) {
-                    in_wave.push(site);
+                if used.insert(site) {
                     traffic.push(steps.domain);
                 }
             }
         }
-        let is_used = |index| {
-            let site = Site::Memory(Place::Temporary(index));
-            in_wave.contains(&site) || sweeps.iter().any(|steps| steps.vectors.contains(&site))
-        };
+        used.extend(sweeps.iter().flat_map(|steps| &steps.vectors));
+        let is_used = |index| used.contains(&Site::Memory(Place::Temporary(index)));
         let temporaries = (0..)
             .zip(&cut.temporaries)
             .map(|(index, &domain)| is_used(index).then_some(domain))

@@ -5,6 +5,7 @@
 
 use std::ops::Range;
 
+use rustc_hash::FxHashMap;
 use warpvec_kernels::reduction::{self, Combine};
 
 use crate::program::{MAX_INPUTS, NodeId, Operation, Pass, Place, Slots};
@@ -14,7 +15,7 @@ use crate::program::{MAX_INPUTS, NodeId, Operation, Pass, Place, Slots};
 pub(super) type Entry = u32;
 
 /// Where a pass finds or leaves a whole vector.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Site {
     Memory(Place),
     /// A thread's own window on the vector; see [`super::wave`].
@@ -84,9 +85,8 @@ impl Steps {
             stores.iter().filter(|store| overwritten(store.0).is_none()).map(|store| store.1),
         );
         vectors.sort_by_key(|site| matches!(site, Site::Ring(_)));
-        let vector = |site| {
-            Spot::Vector(vectors.iter().position(|&known| known == site).expect("listed above"))
-        };
+        let indices = FxHashMap::from_iter(vectors.iter().copied().zip(0..vectors.len()).rev());
+        let vector = |site| Spot::Vector(indices[&site]);
 
         let (mut slots, mut views) = (Slots::default(), 0..);
         let (mut spots, mut late) = (Vec::new(), Vec::new());

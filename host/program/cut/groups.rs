@@ -7,6 +7,7 @@
 use std::cmp::Reverse;
 use std::num::NonZeroU32;
 
+use rustc_hash::FxHashMap;
 use warpvec_kernels::pattern::Edge;
 
 use super::{Limits, Size};
@@ -20,7 +21,6 @@ pub(super) struct Group {
     pub domain: u32,
     pub reduces: bool,
     level: u32,
-    is_closed: bool,
     size: Size,
     /// The one grid on which it may shift computed values.
     grid: Option<[NonZeroU32; 3]>,
@@ -51,6 +51,7 @@ impl Grouping {
             shape,
             limits,
             groups: Vec::new(),
+            open: FxHashMap::default(),
             demands: vec![
                 Demand { level: is_apart.into(), ..Demand::default() };
                 shape.nodes.len()
@@ -60,6 +61,7 @@ impl Grouping {
         shape.stores.iter().for_each(|store| placer.is_stored[store.node as usize] = true);
         if !shape.reductions.is_empty() {
             placer.groups.push(Group { reduces: true, ..Group::default() });
+            placer.open.insert((0, 0), 0);
             for input in shape.reduced() {
                 placer.groups[0].size.loads +=
                     usize::from(placer.demands[input as usize].user.is_none());
@@ -79,6 +81,8 @@ struct Placer<'a> {
     shape: &'a Shape,
     limits: Limits,
     groups: Vec<Group>,
+    /// For a level and a domain, the group that nodes share.
+    open: FxHashMap<(u32, u32), usize>,
     demands: Vec<Demand>,
     is_stored: Vec<bool>,
 }
@@ -111,13 +115,12 @@ impl Placer<'_> {
         node.inputs().iter().for_each(|&input| self.use_in(index, input, reach));
     }
 
-    fn group_at(&mut self, level: u32, domain: u32, is_closed: bool) -> usize {
-        let suits =
-            |group: &Group| (group.level, group.domain, group.is_closed) == (level, domain, false);
-        self.groups.iter().rposition(suits).filter(|_| !is_closed).unwrap_or_else(|| {
-            self.groups.push(Group { level, domain, is_closed, ..Group::default() });
+    fn group_at(&mut self, level: u32, domain: u32, is_alone: bool) -> usize {
+        let mut add = || {
+            self.groups.push(Group { level, domain, ..Group::default() });
             self.groups.len() - 1
-        })
+        };
+        if is_alone { add() } else { *self.open.entry((level, domain)).or_insert_with(add) }
     }
 
     /// The group's size with the node in it. An input counts as a load until it joins the group.

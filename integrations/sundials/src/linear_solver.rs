@@ -3,7 +3,9 @@
 use std::ffi::{c_int, c_void};
 use std::ptr::NonNull;
 
-use warpvec_krylov::{DEFAULT_BASIS, Kind, Limits, STEP_ITERATIONS, System, solve};
+use warpvec_krylov::{
+    DEFAULT_BASIS, Kind, Limits, STEP_ITERATIONS, STEP_STAGNATION, System, solve,
+};
 
 use crate::Real;
 
@@ -43,7 +45,7 @@ struct Content {
     starts_at_zero: c_int,
     iterations: c_int,
     _flag: c_int,
-    _is_in_step: c_int,
+    is_in_step: c_int,
 }
 
 /// A place in the glue's table of flags.
@@ -222,7 +224,10 @@ unsafe extern "C" fn warpvec_gmres(
     tolerance: Real,
 ) -> c_int {
     let basis = if content.basis > 0 { content.basis as usize } else { DEFAULT_BASIS };
-    let limits = Limits { target: widen(tolerance), basis, iterations: STEP_ITERATIONS };
+    // With no step to shorten, any progress is worth having.
+    let stagnation = if content.is_in_step != 0 { STEP_STAGNATION } else { 1.0 };
+    let limits =
+        Limits { target: widen(tolerance), basis, iterations: STEP_ITERATIONS, stagnation };
     let mut system = Foreign { content, solution: x, tolerance };
     let outcome = system.start(b).and_then(|residual| {
         let norm = system.dots(&[[&residual; 2]])?[0].sqrt();

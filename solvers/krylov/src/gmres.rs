@@ -6,9 +6,6 @@
 
 use super::least_squares::LeastSquares;
 
-/// A restart must leave less than this share of the residual, or the solve is given up.
-const STAGNATION: f64 = 0.98;
-
 /// `A x = b`, with `b` scaled so that the plain norm of a residual is the one that counts.
 pub trait System {
     /// What the basis is made of.
@@ -56,6 +53,8 @@ pub struct Limits {
     pub basis: usize,
     /// The iterations in all.
     pub iterations: usize,
+    /// A restart must leave less than this share of the residual, or the solve is given up.
+    pub stagnation: f64,
 }
 
 /// How a solve ended.
@@ -96,7 +95,7 @@ pub fn solve<S: System>(
         cycle.add_to_solution(system)?;
         (outcome.residual, outcome.stretch) =
             (cycle.fit.residual_norm(), outcome.stretch.max(cycle.stretch));
-        if outcome.residual <= limits.target || outcome.residual > STAGNATION * before {
+        if outcome.residual <= limits.target || outcome.residual >= limits.stagnation * before {
             break;
         }
         b = system.combine(&cycle.fit.residual(), &Vec::from_iter(&cycle.basis))?;

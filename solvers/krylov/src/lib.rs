@@ -12,3 +12,5 @@ pub use gmres::{Kind, Limits, Outcome, System, solve};
 pub const DEFAULT_BASIS: usize = 40;
 /// The most iterations for the system of a step, which can be shortened instead.
 pub const STEP_ITERATIONS: usize = 1000;
+/// The [`Limits::stagnation`] for such a system.
+pub const STEP_STAGNATION: f64 = 0.98;

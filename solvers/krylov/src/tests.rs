@@ -58,7 +58,12 @@ impl System for Line {
 fn one_reduction_an_iteration_gives_the_true_residual() {
     let norm = |x: &[f64]| x.iter().map(|x| x * x).sum::<f64>().sqrt();
     let b = Vec::from_iter((0..LEN).map(|i| 1.0 + (i as f64).sin()));
-    let limits = Limits { target: 1e4 * f64::EPSILON * norm(&b), basis: 99, iterations: 99 };
+    let limits = Limits {
+        target: 1e4 * f64::EPSILON * norm(&b),
+        basis: 99,
+        iterations: 99,
+        stagnation: 1.0,
+    };
     for (decades, is_preconditioned) in [(0.0, false), (3.0, false), (1.0, true), (12.0, true)] {
         let mut line = Line { decades, is_preconditioned, solution: vec![0.0; LEN], reductions: 0 };
         let Ok(outcome) = solve(&mut line, b.clone(), norm(&b), limits);

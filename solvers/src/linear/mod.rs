@@ -167,7 +167,12 @@ impl<'a, T: Real> LinearSolver<'a, T> {
                 stretch: 0.0,
             });
         }
-        let limits = Limits { target, basis: self.basis, iterations };
+        let limits = Limits {
+            target,
+            basis: self.basis,
+            iterations,
+            stagnation: warpvec_krylov::STEP_STAGNATION,
+        };
         let is_rough = is_checked && self.is_plain();
         let (jacobian, preconditioner) = self.split(equations, point);
         let jacobian = Jacobian { is_rough, ..jacobian };

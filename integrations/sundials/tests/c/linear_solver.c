@@ -104,7 +104,7 @@ static void alone(void) {
   } cases[] = {{SUN_PREC_NONE, NULL, 0, 400},
                {SUN_PREC_LEFT, exact, 0, 2},
                {SUN_PREC_RIGHT, exact, 0, 2},
-               {SUN_PREC_RIGHT, singular, SUNLS_RES_REDUCED, 999}};
+               {SUN_PREC_RIGHT, singular, SUNLS_RES_REDUCED, 1000}};
   const real tolerance = BY_PRECISION(1e-8, 1e-2);
   N_Vector diagonal = new_ramp(POINTS), x = N_VClone(diagonal), b = N_VClone(diagonal);
   for (int k = 0; k < COUNT(cases); k++) {
