@@ -179,7 +179,7 @@ impl<'a> Launch<'a> {
         let regions: SmallVec<[_; 6]> =
             self.uses.iter().map(|&(operand, access, _)| (operand.region(), access)).collect();
         context.outside(|outside| {
-            let lent = outside.prepare_device(&regions)?;
+            outside.prepare_device(&regions)?;
             for &(operand, _, word) in &self.uses {
                 self.words[word] = outside.address(operand.region());
             }
@@ -191,7 +191,7 @@ impl<'a> Launch<'a> {
                 .iter()
                 .map(|&(operand, access, _)| passes(access) * operand.extent().bytes());
             context.tally().launched(1, moved.sum());
-            outside.update_lent_hosts(&lent).map(|()| result)
+            outside.update_lent_hosts().map(|()| result)
         })
     }
 

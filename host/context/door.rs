@@ -37,10 +37,8 @@ pub(crate) fn map<const N: usize>(
 }
 
 fn map_in_queue(arithmetic: Arithmetic, output: Target, inputs: &[Operand]) -> Result<()> {
-    QueuedCall::run(*output, alike(*output, inputs.iter().copied())?, 0, |call| {
-        call.map(arithmetic, output, inputs, &[])
-    })
-    .map(drop)
+    let steps = |call: &mut QueuedCall| call.map(arithmetic, output, inputs, &[]);
+    QueuedCall::run(*output, alike(*output, inputs.iter().copied())?, 0, steps, |_| ())
 }
 
 /// A whole call of one reduction.
@@ -58,7 +56,7 @@ pub(crate) fn reduce<const N: usize>(
 fn reduce_in_queue(opcode: reduction::Opcode, inputs: &[Operand]) -> Result<f64> {
     let others = alike(inputs[0], inputs[1..].iter().copied())?;
     // There is room for a second, which is computed ahead.
-    Ok(QueuedCall::run(inputs[0], others, 2, |call| call.reduce_alone(opcode, inputs))?[0])
+    QueuedCall::run(inputs[0], others, 2, |call| call.reduce_alone(opcode, inputs), |all| all[0])
 }
 
 /// A whole call of `output = expression`.
@@ -71,7 +69,7 @@ pub(crate) fn assign(output: Target, expression: &Expression) -> Result<()> {
             call.assign(output, terms);
             Ok(())
         }
-        None => QueuedCall::run(*output, operands, 0, |call| call.assign(output, terms)).map(drop),
+        None => QueuedCall::run(*output, operands, 0, |call| call.assign(output, terms), |_| ()),
     }
 }
 
@@ -80,9 +78,8 @@ pub(crate) fn dot_of_factors(product: &Expression, precision: Precision) -> Resu
     let (first, len) = whereabouts(product)?;
     let [terms @ .., Term::Apply(last)] = &*product.terms(len)? else { panic!("it is no product") };
     let operands = terms.iter().filter_map(Term::vector).copied();
-    Ok(QueuedCall::run_on(first, Extent { len, precision }, operands, 1, |call| {
-        call.request(reduction::Opcode::Dot, terms, last.inputs())
-    })?[0])
+    let steps = |call: &mut QueuedCall| call.request(reduction::Opcode::Dot, terms, last.inputs());
+    QueuedCall::run_on(first, Extent { len, precision }, operands, 1, steps, |all| all[0])
 }
 
 /// A whole call of a reduction of each of some expressions, which have one length.
@@ -105,10 +102,11 @@ pub(crate) fn reduce_each(
     if is_simple && let Some(mut call) = ShortCall::admitting(first, operands.clone().copied()) {
         return Ok(listed.iter().map(|(opcode, terms)| call.fold(*opcode, terms)).collect());
     }
-    QueuedCall::run_on(first, extent, operands.copied(), listed.len(), |call| {
+    let steps = |call: &mut QueuedCall| {
         let last = |terms: &[_]| terms.len() as u32 - 1;
         listed.iter().try_for_each(|(opcode, terms)| call.request(*opcode, terms, &[last(terms)]))
-    })
+    };
+    QueuedCall::run_on(first, extent, operands.copied(), listed.len(), steps, Results::from_slice)
 }
 
 /// An expression's first operand, which has its context, and its length.
@@ -133,9 +131,14 @@ impl Call<'_, '_> {
         steps: impl Fn(&mut Call) -> Result<()>,
     ) -> Result<Results> {
         let Some(short) = ShortCall::admitting(first, others.clone()) else {
-            return QueuedCall::run(first, alike(first, others)?, reductions, |call| {
-                steps(&mut Call::Queued(call))
-            });
+            let steps = |call: &mut QueuedCall| steps(&mut Call::Queued(call));
+            return QueuedCall::run(
+                first,
+                alike(first, others)?,
+                reductions,
+                steps,
+                Results::from_slice,
+            );
         };
         let mut call = Call::Short(short, Results::new());
         steps(&mut call)?;

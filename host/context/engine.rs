@@ -12,7 +12,7 @@ use crate::counters::Tally;
 use crate::program::Program;
 use crate::real::Extent;
 use crate::schedule::{BufferId, Demand, Lookahead, Planner, Queue, Region, Rhythm};
-use crate::storage::Storage;
+use crate::storage::{Lent, Storage};
 use crate::{Error, Result};
 
 /// Below this size a GPU vector sits in cache, and one more launch costs more than one more store.
@@ -44,6 +44,8 @@ pub(crate) struct Engine {
     pub rhythm: Rhythm,
     pub storage: Storage,
     pub backend: Backend,
+    /// That of the latest call.
+    pub lent: Lent,
     pub queueing: Queueing,
     /// Whether a reduction that was computed ahead waits for the stream all the same.
     pub reductions_wait: bool,
@@ -64,6 +66,7 @@ impl Engine {
             rhythm: Rhythm::default(),
             backend: Backend::new(context_id, stream.as_ref())?,
             storage: Storage::new(stream, tally.clone()),
+            lent: Lent::default(),
             queueing: Queueing::Auto,
             reductions_wait: false,
             tally,

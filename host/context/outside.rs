@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 
 use super::engine::{Engine, wait};
 use crate::schedule::{BufferId, Demand, Memory, Region};
-use crate::storage::{Lent, Token};
+use crate::storage::Token;
 use crate::{Access, Error, Location, MemoryKind, Result};
 
 /// A locked context, as those users see it.
@@ -28,9 +28,8 @@ impl Outside<'_> {
     }
 
     /// Gets regions ready for work that is about to join the stream.
-    pub fn prepare_device(&mut self, uses: &[(Region, Access)]) -> Result<Lent> {
-        let mut lent = Lent::default();
-        self.0.storage.note(uses.iter().map(|&(region, _)| region), &mut lent);
+    pub fn prepare_device(&mut self, uses: &[(Region, Access)]) -> Result<()> {
+        self.0.storage.note(uses.iter().map(|&(region, _)| region), &mut self.0.lent);
         self.release_from_queue(uses)?;
         if let Some(gpu) =
             self.0.backend.gpu().filter(|_| uses.iter().any(|(_, access)| access.writes()))
@@ -38,8 +37,7 @@ impl Outside<'_> {
             gpu.swept_backwards = false;
         }
         let mut nonempty = uses.iter().filter(|(region, _)| region.len() > 0);
-        nonempty.try_for_each(|&(region, access)| self.0.storage.hand_to_device(region, access))?;
-        Ok(lent)
+        nonempty.try_for_each(|&(region, access)| self.0.storage.hand_to_device(region, access))
     }
 
     /// Gets a region ready for the host, and returns its address there.
@@ -65,13 +63,13 @@ impl Outside<'_> {
         if self.0.storage.is_remote(region.buffer) && to == Location::Host {
             return self.start_download(region, Access::Read);
         }
-        let lent = self.prepare_device(&[(region, Access::Read)])?;
+        self.prepare_device(&[(region, Access::Read)])?;
         if let (Some(stream), MemoryKind::Managed) =
             (self.0.backend.stream(), self.0.storage.kind(region.buffer))
         {
             stream.prefetch(self.address(region), region.extent.bytes(), to)?;
         }
-        self.update_lent_hosts(&lent)
+        self.update_lent_hosts()
     }
 
     /// Lends out a pointer to a whole buffer. It does not move until the loan ends.
@@ -90,7 +88,7 @@ impl Outside<'_> {
         let address = match side {
             Location::Host => self.prepare_host(whole, access)?,
             Location::Device => {
-                self.prepare_device(&[(whole, access)]).map(|_| self.address(whole))?
+                self.prepare_device(&[(whole, access)]).map(|()| self.address(whole))?
             }
         };
         self.0.storage.begin_loan(buffer, token, side, access);
@@ -111,13 +109,12 @@ impl Outside<'_> {
         self.0.wait()
     }
 
-    /// Brings a call's results to the host pointers that are out.
-    #[inline]
-    pub fn update_lent_hosts(&mut self, lent: &Lent) -> Result<()> {
-        if lent.on_host.is_empty() {
+    /// Brings the latest call's results to the host pointers that are out.
+    pub fn update_lent_hosts(&mut self) -> Result<()> {
+        if self.0.lent.on_host.is_empty() {
             return Ok(());
         }
-        for &buffer in &lent.on_host {
+        while let Some(buffer) = self.0.lent.on_host.pop() {
             if self.0.storage.is_remote(buffer) {
                 self.start_download(self.0.storage.whole(buffer), Access::Read)?;
             }

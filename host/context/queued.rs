@@ -7,13 +7,11 @@ use smallvec::SmallVec;
 use warpvec_kernels::elementwise::Opcode;
 use warpvec_kernels::reduction;
 
-use super::door::Results;
 use super::engine::{Engine, Queueing};
 use super::outside::Outside;
 use super::{Arithmetic, Operand, Target};
 use crate::real::Extent;
 use crate::schedule::{Demand, Formula, Memory, Question, Region, Term};
-use crate::storage::Lent;
 use crate::{Access, Result};
 
 type Regions = SmallVec<[Region; 16]>;
@@ -22,69 +20,64 @@ pub(crate) struct QueuedCall<'a> {
     engine: &'a mut Engine,
     context_id: u64,
     extent: Extent,
-    lent: Lent,
     /// The reductions that the call may make, until it makes the first.
     room_for_reductions: usize,
     has_requests: bool,
-    /// Whether the call ends with a launch.
+    /// Whether the call is yet to make a launch of its own.
     is_eager: bool,
     /// Whether earlier work was in the way of a step after the first store, so that the call must
     /// start again.
     is_blocked: bool,
-    /// The outputs whose mirrors are outdated once the call has succeeded.
-    mirrored: SmallVec<[Region; 2]>,
 }
 
 impl QueuedCall<'_> {
     /// Runs `steps`, which may use only `first` and `others`, and may make so many reductions.
+    /// Returns what `read` makes of their results.
     #[inline]
-    pub fn run<'a>(
+    pub fn run<'a, R>(
         first: Operand<'a>,
         others: impl Iterator<Item = Operand<'a>> + Clone,
         reductions: usize,
         steps: impl Fn(&mut QueuedCall) -> Result<()>,
-    ) -> Result<Results> {
-        Self::run_on(first, first.extent(), others, reductions, steps)
+        read: impl Fn(&[f64]) -> R,
+    ) -> Result<R> {
+        Self::run_on(first, first.extent(), others, reductions, steps, read)
     }
 
     /// Like [`Self::run`], with results of an extent that `first` need not have.
     #[inline]
-    pub fn run_on<'a>(
+    pub fn run_on<'a, R>(
         first: Operand<'a>,
         extent: Extent,
         others: impl Iterator<Item = Operand<'a>> + Clone,
         reductions: usize,
         steps: impl Fn(&mut QueuedCall) -> Result<()>,
-    ) -> Result<Results> {
+        read: impl Fn(&[f64]) -> R,
+    ) -> Result<R> {
         let context = first.context();
         others.clone().try_for_each(|other| context.owns(other.context().id()))?;
         context.engine_in_turn().checked(|engine| {
             for _ in 0..2 {
                 engine.backend.results.clear();
+                let operands = others.clone().chain([first]).map(Operand::region);
+                engine.storage.note(operands, &mut engine.lent);
                 let mut call = QueuedCall {
-                    is_eager: reductions > 0 || engine.queueing == Queueing::Off,
+                    is_eager: reductions > 0
+                        || engine.queueing == Queueing::Off
+                        || !engine.lent.regions.is_empty(),
                     engine,
                     context_id: context.id(),
                     extent,
-                    lent: Lent::default(),
                     room_for_reductions: reductions,
                     has_requests: false,
                     is_blocked: false,
-                    mirrored: SmallVec::new(),
                 };
-                let operands = others.clone().chain([first]).map(Operand::region);
-                call.engine.storage.note(operands, &mut call.lent);
-                call.is_eager |= !call.lent.regions.is_empty();
-                match steps(&mut call).and_then(|()| call.finish()) {
-                    Ok(()) if call.is_blocked => drop(call),
-                    Ok(()) => return Ok(Results::from_slice(&call.engine.backend.results)),
-                    Err(error) => {
-                        call.engine.roll_back();
-                        return Err(error);
-                    }
+                let outcome = steps(&mut call).and_then(|()| call.finish());
+                if outcome.is_ok() && !call.is_blocked {
+                    return Ok(read(&engine.backend.results));
                 }
                 engine.roll_back();
-                engine.settle(Demand::EVERYTHING)?;
+                outcome.and_then(|()| engine.settle(Demand::EVERYTHING))?;
             }
             unreachable!("a call's own operands are the same as its outputs, or apart from them")
         })
@@ -99,15 +92,20 @@ impl QueuedCall<'_> {
         inputs: &[Operand],
         addends: &[(f64, Operand)],
     ) -> Result<()> {
-        let mut terms = SmallVec::<[_; 20]>::new();
-        inputs.iter().for_each(|&input| terms.push(Term::Vector(input)));
-        terms.push(Term::map(opcode, &[0, 1, 2][..inputs.len()], coefficients));
+        assert!(inputs.iter().all(|input| input.extent() == self.extent));
+        let own = Term::map(opcode, &[0, 1, 2][..inputs.len()], coefficients);
+        let terms: [_; 4] =
+            std::array::from_fn(|index| inputs.get(index).copied().map_or(own, Term::Vector));
+        if addends.is_empty() {
+            return self.assign(output, &terms[..=inputs.len()]);
+        }
+        let mut terms = SmallVec::<[_; 20]>::from_slice(&terms[..=inputs.len()]);
         for &(c, x) in addends {
+            assert!(x.extent() == self.extent);
             let sum = terms.len() as u32 - 1;
             terms.push(Term::Vector(x));
             terms.push(Term::map(Opcode::Axpy, &[sum + 1, sum], [c, 0.0]));
         }
-        assert!(terms.iter().filter_map(Term::vector).all(|input| input.extent() == self.extent));
         self.assign(output, &terms)
     }
 
@@ -127,12 +125,7 @@ impl QueuedCall<'_> {
             self.engine.cut()?;
         }
         while !self.is_blocked {
-            // Parts would need a launch of their own.
-            let unreadable = self.is_eager.then(|| self.engine.queue.first_unreadable(&formula));
-            let prepared = unreadable
-                .flatten()
-                .map_or_else(|| self.engine.queue.prepare(output, &formula), Err);
-            match prepared {
+            match self.engine.queue.prepare(output, &formula, !self.is_eager) {
                 Err(pending) => {
                     self.make_way(Demand { current: &[pending], ..Demand::default() })?
                 }
@@ -157,8 +150,8 @@ impl QueuedCall<'_> {
         }
         engine.queue.save();
         engine.queue.assign(output, formula, len, former);
-        if engine.storage.has_mirror(output.buffer) {
-            self.mirrored.push(output);
+        if engine.lent.has_mirrors {
+            engine.lent.mirrored_outputs.push(output);
         }
         true
     }
@@ -207,15 +200,15 @@ impl QueuedCall<'_> {
         opcode: reduction::Opcode,
         inputs: &[Operand],
     ) -> Result<()> {
-        let terms = SmallVec::<[_; 3]>::from_iter(inputs.iter().copied().map(Term::Vector));
-        let numbers = &[0, 1, 2][..inputs.len()];
-        let regions = std::array::from_fn(|index| inputs.get(index).unwrap_or(&inputs[0]).region());
+        let padded: [_; 3] = std::array::from_fn(|index| *inputs.get(index).unwrap_or(&inputs[0]));
+        let (terms, regions) = (padded.map(Term::Vector), padded.map(Operand::region));
+        let (terms, numbers) = (&terms[..inputs.len()], &[0, 1, 2][..inputs.len()]);
         let Engine { queue, lookahead, storage, queueing, .. } = &mut *self.engine;
         if self.extent.len == 0
             || *queueing == Queueing::Off
             || !regions.iter().all(|region: &Region| storage.is_private(region.buffer))
         {
-            return self.request(opcode, &terms, numbers);
+            return self.request(opcode, terms, numbers);
         }
         if let Some(answer) =
             lookahead.ask(Question { opcode, inputs: regions }, queue.origin(regions[0]))
@@ -223,7 +216,7 @@ impl QueuedCall<'_> {
             self.engine.backend.results.push(answer);
             return if self.engine.reductions_wait { self.engine.wait() } else { Ok(()) };
         }
-        self.request(opcode, &terms, numbers)?;
+        self.request(opcode, terms, numbers)?;
 
         let Engine { queue, lookahead, backend, .. } = &mut *self.engine;
         let next = lookahead.expected().filter(|next| {
@@ -235,20 +228,21 @@ impl QueuedCall<'_> {
             let formula = Formula { terms: &inputs.map(Term::Vector), regions: &inputs };
             queue.request(opcode, &formula, &[0, 1, 2][..opcode.inputs()], self.extent);
         }
-        self.finish()?;
+        self.launch()?;
         self.engine.lookahead.keep(next.map(|next| (next, self.engine.backend.results[1])));
         Ok(())
     }
 
     /// Stores `output` in the call's own launch.
     pub fn store_now(&mut self, output: Target) {
-        self.lent.regions.push(self.region_of(*output));
+        let output = self.region_of(*output);
+        self.engine.lent.regions.push(output);
     }
 
     #[inline]
     pub fn region_of(&self, operand: Operand) -> Region {
         assert!(operand.context().id() == self.context_id, "the call admitted its operands");
-        self.lent.canonical(operand.region())
+        self.engine.lent.canonical(operand.region())
     }
 
     /// Makes room for `terms`, brings their vectors to the device, and lists those in `regions`.
@@ -258,37 +252,53 @@ impl QueuedCall<'_> {
             self.engine.make_room(terms.len(), self.extent)?;
         }
         for &operand in terms.iter().filter_map(Term::vector) {
-            let region = self.region_of(operand);
-            if region.len() > 0 && !self.mirrored.contains(&region) {
-                self.engine.storage.hand_to_device(region, Access::Read)?;
-            }
-            regions.push(region);
+            regions.push(self.region_of(operand));
+        }
+        let Engine { storage, lent, .. } = &mut *self.engine;
+        if lent.has_mirrors {
+            let is_read =
+                |region: &&Region| region.len() > 0 && !lent.mirrored_outputs.contains(region);
+            regions
+                .iter()
+                .filter(is_read)
+                .try_for_each(|&region| storage.hand_to_device(region, Access::Read))?;
         }
         Ok(())
     }
 
-    /// Launches the call's reductions and the work that may not stay queued, and waits for whatever
-    /// the caller is to see.
     #[inline]
     fn finish(&mut self) -> Result<()> {
-        let (engine, regions) = (&mut *self.engine, &mut self.lent.regions);
-        match engine.queueing {
-            _ if self.is_blocked => return Ok(()),
-            Queueing::Off => engine.settle(Demand::EVERYTHING)?,
-            _ if regions.is_empty() && !self.has_requests => {}
-            _ => {
-                regions.sort_unstable_by_key(|region| region.buffer);
-                engine.settle(Demand { everything: false, current: regions, changing: regions })?
-            }
+        if self.is_blocked {
+            Ok(())
+        } else if self.is_eager || self.engine.lent.has_mirrors {
+            self.launch()
+        } else {
+            self.engine.queue.commit();
+            Ok(())
         }
+    }
+
+    /// Launches the call's reductions and the work that may not stay queued, and waits for whatever
+    /// the caller is to see.
+    fn launch(&mut self) -> Result<()> {
+        let engine = &mut *self.engine;
+        let mut regions = std::mem::take(&mut engine.lent.regions);
+        regions.sort_unstable_by_key(|region| region.buffer);
+        let everything = engine.queueing == Queueing::Off;
+        let is_due = everything || self.has_requests || !regions.is_empty();
+        let demand = Demand { everything, current: &regions, changing: &regions };
+        let launched = if is_due { engine.settle(demand) } else { Ok(()) };
+        engine.lent.regions = regions;
+        launched?;
         engine.queue.commit();
-        for output in self.mirrored.drain(..) {
+        while let Some(output) = engine.lent.mirrored_outputs.pop() {
             engine.storage.hand_to_device(output, Access::Overwrite)?;
         }
         if std::mem::take(&mut self.has_requests) {
             engine.tally.waited();
             engine.backend.collect_reductions()?;
         }
-        Outside(engine).update_lent_hosts(&self.lent)
+        self.is_eager = false;
+        Outside(engine).update_lent_hosts()
     }
 }

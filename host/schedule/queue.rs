@@ -12,7 +12,6 @@
 //! side. So a part of a pending value can be read without storing it, and an elementwise call on a
 //! vector that is pending in parts is made part by part.
 
-use smallvec::SmallVec;
 use warpvec_kernels::reduction;
 
 use super::forecast::Forecast;
@@ -54,8 +53,10 @@ pub(crate) struct Queue {
     pub(super) savepoint: Savepoint,
     /// Whether every value of the graph is known to be needed.
     pub(super) is_collected: bool,
-    /// Scratch: the values of a formula's terms, and a mark for each value of the graph.
+    /// Scratch: the values of a formula's terms, its result in each part, and a mark for each value of
+    /// the graph.
     evaluated: Vec<ValueId>,
+    results: Vec<ValueId>,
     marks: Vec<bool>,
 }
 
@@ -103,12 +104,19 @@ impl Queue {
     }
 
     /// The length of the parts in which `output = formula` can be queued, or a region that must
-    /// be stored first.
+    /// be stored first. Parts take a launch of their own, so a caller may not allow them.
     #[inline]
-    pub fn prepare<V>(&self, output: Region, formula: &Formula<V>) -> Result<usize, Region> {
+    pub fn prepare<V>(
+        &self,
+        output: Region,
+        formula: &Formula<V>,
+        allows_parts: bool,
+    ) -> Result<usize, Region> {
         let len = match self.first_unreadable(formula) {
             None => output.len(),
-            Some(region) => self.part_len(formula, region).ok_or(region)?,
+            Some(region) => {
+                self.part_len(formula, region).filter(|_| allows_parts).ok_or(region)?
+            }
         };
         let is_cut = |pending: &Pending| {
             pending.region.overlaps(output)
@@ -156,18 +164,18 @@ impl Queue {
         len: usize,
         former: Option<BufferId>,
     ) {
-        let mut values = SmallVec::<[ValueId; 8]>::new();
-        for part in 0..output.len() / len {
+        self.results.clear();
+        for part in (0..).take_while(|part| part * len < output.len()) {
             let parts = (len < output.len()).then_some((part, len));
             self.evaluate(formula, Extent { len, ..output.extent }, parts);
-            values.extend(self.evaluated.last().copied());
+            self.results.push(self.evaluated[formula.terms.len() - 1]);
         }
         if let Some(former) = former {
             self.see_moved(output.buffer, former);
         }
         self.discard(output);
         self.trim_constants(output);
-        for (part, value) in values.into_iter().enumerate() {
+        for (part, &value) in self.results.iter().enumerate() {
             let region = output.part(part, len);
             if self.graph.loaded(value) != Some(region) {
                 self.pending.push(Pending { region, value });

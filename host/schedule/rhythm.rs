@@ -15,6 +15,8 @@ const BEATS_OF_A_LOOP: u32 = 24;
 /// A piece has at least so many values: a dozen steps of a plain stencil, which spread the cost of a
 /// launch and still compile in a fraction of a second.
 const PIECE_VALUES: usize = 120;
+/// Fewer calls than this between two reads are not even looked at.
+const LEAST_PATIENCE: usize = 8;
 
 #[derive(Debug, Default)]
 pub(crate) struct Rhythm {
@@ -37,8 +39,8 @@ impl Rhythm {
             return self.beats >= BEATS_OF_A_LOOP && values >= PIECE_VALUES;
         }
         self.silence += 1;
-        if self.silence > self.patience {
-            let (candidate, patience) = (Some((output, digest(formula))), 2 * self.patience + 8);
+        if self.silence > self.patience.max(LEAST_PATIENCE) {
+            let (candidate, patience) = (Some((output, digest(formula))), 2 * self.silence);
             *self = Self { candidate, beats: 0, silence: 0, patience };
         }
         false

@@ -63,7 +63,7 @@ impl Bench {
         let mut terms = Vec::from_iter(inputs.iter().copied().map(Term::Vector));
         terms.push(Term::map(opcode, &[0, 1][..inputs.len()], [2.0, 0.0]));
         let formula = Formula { terms: &terms, regions: inputs };
-        let len = self.queue.prepare(output, &formula).unwrap();
+        let len = self.queue.prepare(output, &formula, true).unwrap();
         assert!(!self.queue.has_crosswise_readers(output, len));
         self.queue.assign(output, &formula, len, None);
     }

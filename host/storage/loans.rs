@@ -44,19 +44,35 @@ impl Loans {
     }
 }
 
-/// The memory of a call that is also used behind the queue's back: nothing may stay queued on it.
+/// The memory of a call that is also used behind the queue's back.
 #[derive(Debug, Default)]
 pub(crate) struct Lent {
-    pub regions: SmallVec<[Region; 4]>,
+    /// Nothing may stay queued on these.
+    pub regions: Vec<Region>,
     /// The GPU buffers whose results the host must see when the call returns.
-    pub on_host: SmallVec<[BufferId; 2]>,
+    pub on_host: Vec<BufferId>,
+    /// Whether any operand has a mirror.
+    pub has_mirrors: bool,
+    /// The outputs whose mirrors are outdated once the call has succeeded.
+    pub mirrored_outputs: Vec<Region>,
     /// The operands that have a pointer out, with their addresses.
-    pub(super) exposed: SmallVec<[(u64, Region); 4]>,
+    pub(super) exposed: Vec<(u64, Region)>,
     /// Those that are the same memory as an earlier one, and that one.
     twins: Vec<(Region, Region)>,
 }
 
 impl Lent {
+    #[inline]
+    pub(super) fn clear(&mut self) {
+        let Self { regions, on_host, has_mirrors, mirrored_outputs, exposed, twins } = self;
+        *has_mirrors = false;
+        regions.clear();
+        on_host.clear();
+        mirrored_outputs.clear();
+        exposed.clear();
+        twins.clear();
+    }
+
     pub(super) fn find_twins(&mut self) {
         self.exposed.sort_unstable_by_key(|&(address, region)| (address, region.len()));
         for same in self.exposed.chunk_by(|a, b| a.0 == b.0 && a.1.extent == b.1.extent) {

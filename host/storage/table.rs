@@ -322,16 +322,18 @@ impl Storage {
         }
     }
 
-    /// Looks at a call's operands, before it has used any.
-    #[inline]
+    /// Sets `lent` from a call's operands, before it has used any.
+    #[inline(always)]
     pub fn note(&mut self, operands: impl Iterator<Item = Region>, lent: &mut Lent) {
-        for region in operands {
+        lent.clear();
+        operands.for_each(|region| {
             let buffer = self.buffer(region.buffer);
-            if region.len() > 0 && (buffer.is_short || !buffer.loans.is_empty()) {
+            lent.has_mirrors |= buffer.mirror.is_some();
+            if (buffer.is_short || !buffer.loans.is_empty()) && region.len() > 0 {
                 self.note_lent(region, lent);
             }
-        }
-        if !lent.regions.is_empty() {
+        });
+        if lent.exposed.len() > 1 {
             lent.find_twins();
         }
     }
@@ -356,11 +358,6 @@ impl Storage {
 impl Storage {
     pub fn is_remote(&self, id: BufferId) -> bool {
         self.buffer(id).is_remote
-    }
-
-    #[inline]
-    pub fn has_mirror(&self, id: BufferId) -> bool {
-        self.buffer(id).mirror.is_some()
     }
 
     /// Whether a GPU vector's copy to or from the host can skip the bus.

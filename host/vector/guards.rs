@@ -111,7 +111,7 @@ impl<T: Real> NVectorRef<T> {
             if access.writes() && outside.is_split_and_lent_to(region, Location::Host) {
                 return Err(Error::PointerConflict);
             }
-            outside.prepare_device(&[(region, access)]).map(|_| outside.address(region))
+            outside.prepare_device(&[(region, access)]).map(|()| outside.address(region))
         })?;
         Ok(DeviceRead { stream, address, len: self.len(), element: PhantomData })
     }

@@ -86,12 +86,12 @@ impl<T: Real> NVectorRef<T> {
         self.context().owns(x.context().id())?;
         same_len(to.len(), from.len())?;
         self.context().outside(|outside| {
-            let lent = outside.prepare_device(&[(from, Access::Read), (to, Access::Overwrite)])?;
+            outside.prepare_device(&[(from, Access::Read), (to, Access::Overwrite)])?;
             // SAFETY: host access waits for the stream, and freeing is ordered with it.
             unsafe {
                 outside.transfer(outside.address(to), outside.address(from), to.extent.bytes())?
             };
-            outside.update_lent_hosts(&lent)
+            outside.update_lent_hosts()
         })
     }
 
@@ -125,12 +125,12 @@ impl<T: Real> NVectorRef<T> {
             if outside.is_on_host(region, access) {
                 return outside.prepare_host(region, access).map(copy_on_host);
             }
-            let lent = outside.prepare_device(&[(region, access)])?;
+            outside.prepare_device(&[(region, access)])?;
             let (to, from) = ordered(outside.address(region));
             // SAFETY: the next line waits for the copy.
             unsafe { outside.transfer(to, from, region.extent.bytes())? };
             outside.wait()?;
-            outside.update_lent_hosts(&lent)
+            outside.update_lent_hosts()
         })
     }
 }
