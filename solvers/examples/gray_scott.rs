@@ -53,9 +53,9 @@ impl Model {
         dy: &mut NVectorRef<f64>,
     ) -> warpvec::Result<()> {
         let ([u, v], [mut du, mut dv]) = (y.species()?, dy.species_mut()?);
-        let reaction = || u * v * v;
-        du.assign(grid.laplacian(u) * (2.0 * V_DIFFUSION) - reaction() + (1.0 - &u) * self.feed)?;
-        dv.assign(grid.laplacian(v) * V_DIFFUSION + reaction() - v * (self.feed + self.kill))
+        let reaction = u * v * v;
+        du.assign(grid.laplacian(u) * (2.0 * V_DIFFUSION) - &reaction + (1.0 - u) * self.feed)?;
+        dv.assign(grid.laplacian(v) * V_DIFFUSION + &reaction - v * (self.feed + self.kill))
     }
 }
 

@@ -67,9 +67,9 @@ fn rates(
     dy: &mut NVectorRef<f64>,
 ) -> warpvec::Result<()> {
     let ([v, m, h, n], [mut dv, dm, dh, dn]) = (y.species()?, dy.species_mut()?);
-    let sodium = conductance * m.expr().powi(3) * h * (&v - 50.0);
-    let potassium = n.expr().powi(4) * (&v + 77.0) * 36.0;
-    let leak = (&v + 54.387) * 0.3;
+    let sodium = conductance * m.powi(3) * h * (v - 50.0);
+    let potassium = n.powi(4) * (v + 77.0) * 36.0;
+    let leak = (v + 54.387) * 0.3;
     dv.assign(grid.laplacian(v) * DIFFUSION - sodium - potassium - leak)?;
     let gates = [(&m, dm), (&h, dh), (&n, dn)];
     for ((gate, mut rate), [opening, closing]) in gates.into_iter().zip(gate_rates(&v)) {
@@ -84,7 +84,7 @@ fn shocked(ctx: &Context, grid: Grid) -> warpvec::Result<NVector> {
     let [mut v, m, h, n] = y.species_mut()?;
     v.fill(REST)?;
     for (mut gate, [opening, closing]) in [m, h, n].into_iter().zip(gate_rates(&v)) {
-        gate.assign(opening.clone() / (opening + closing))?;
+        gate.assign(&opening / (&opening + closing))?;
     }
     v.assign(grid.coordinate::<f64>(1).less(16.0).select(0.0, REST))?;
     Ok(y)

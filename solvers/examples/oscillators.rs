@@ -71,7 +71,7 @@ fn main() -> Result<()> {
         let frequency =
             Expr::<f64>::index() * (2.0 / f64::from(nodes - 1)) + (MEAN_FREQUENCY - 1.0);
         // sin (a - b) = sin a cos b - cos a sin b
-        let (sin, cos) = (|| phase.expr().sin(), || phase.expr().cos());
+        let (sin, cos) = (|| phase.sin(), || phase.cos());
         Ok(rate.assign(frequency + links.times(sin()) * cos() - links.times(cos()) * sin())?)
     })?;
     solver.set_tolerances(1e-8, 1e-6)?;
@@ -90,7 +90,7 @@ fn main() -> Result<()> {
 
     // The length of the mean of the phases, as points on a circle: 1 if all are the same.
     let phase = solver.state();
-    let coherence = phase.expr().cos().sum()?.hypot(phase.expr().sin().sum()?) / f64::from(nodes);
+    let coherence = phase.cos().sum()?.hypot(phase.sin().sum()?) / f64::from(nodes);
     let (steps, predicted) = (solver.statistics().steps, predicted_coherence());
     println!(
         "{steps} steps on {}; coherence {coherence:.4}, and in theory {predicted:.4}",

@@ -12,9 +12,9 @@ extern "C" {
 /* Takes the arguments of SUNLinSol_SPGMR, and any kind of N_Vector. Free it with SUNLinSolFree.
  *
  * The basis grows as it is needed, up to `maxl` vectors (40 if that is not positive), and then GMRES
- * restarts. A solve that stagnates, or takes 1000 iterations, returns SUNLS_CONV_FAIL and never
- * SUNLS_RES_REDUCED, so the integrator shortens its step. A right preconditioner may differ from call
- * to call. Returns NULL if an argument is illegal or memory runs out. */
+ * restarts. A solve that stagnates, or takes 1000 iterations, gives an integrator SUNLS_CONV_FAIL, so
+ * that it shortens its step; KINSOL gets SUNLS_RES_REDUCED if there was progress. A right preconditioner
+ * may differ from call to call. Returns NULL if an argument is illegal or memory runs out. */
 SUNLinearSolver SUNLinSol_Warpvec(N_Vector y, int pretype, int maxl, SUNContext sunctx);
 
 #ifdef __cplusplus
