@@ -87,7 +87,8 @@ fn fail_each_allocation(rig: &Rig, len: usize, prepare: fn(&mut World) -> Result
             }
         }
     }
-    assert!(failures >= 6, "only {failures} calls failed");
+    // A GPU needs few temporaries once it has compiled the programs.
+    assert!(failures >= if rig.ctx.is_gpu() { 2 } else { 6 }, "only {failures} calls failed");
     Ok(())
 }
 
