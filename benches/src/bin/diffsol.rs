@@ -61,7 +61,7 @@ impl Problem for Diffusion {
     fn by_vectors(u: &NVectorRef<f64>, du: &mut NVectorRef<f64>) -> warpvec::Result<()> {
         let n = u.len();
         let (left, middle, right) = (u.slice(..n - 2)?, u.slice(1..n - 1)?, u.slice(2..)?);
-        du.slice_mut(1..n - 1)?.assign(&left + &right - &middle * 2.0)
+        du.slice_mut(1..n - 1)?.assign(left + right - middle * 2.0)
     }
 }
 
