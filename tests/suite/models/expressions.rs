@@ -59,6 +59,14 @@ fn functions_have_one_definition<T: Real>(rig: &Rig) -> Outcome {
             .zip(expected)
             .for_each(|(x, y)| assert_near(y, function.standard(x.widen()), (function, x)));
     }
+    let others = Vec::from_iter(model.iter().cycle().skip(7).take(model.len()).copied());
+    let y = rig.vector(&others)?;
+    let pairwise = |function: fn(f64, f64) -> f64| {
+        let pairs = model.iter().zip(&others);
+        Vec::from_iter(pairs.map(|(x, y)| T::narrow(function(x.widen(), y.widen()))))
+    };
+    assert_holds(&x.atan2(&y).eval()?, &pairwise(functions::atan2), "atan2");
+    assert_holds(&(-x.powf(&y)).eval()?, &pairwise(|x, p| -functions::powf(x, p)), "powf");
     Ok(())
 }
 
@@ -109,10 +117,6 @@ fn comparisons_and_choices<T: Real>(rig: &Rig) -> Outcome {
         &|x, _| if x.is_nan() { x } else { x.max(-half).min(half) },
         "clamp",
     )?;
-    let wide =
-        |function: fn(f64, f64) -> f64| move |x: T, y: T| T::narrow(function(x.widen(), y.widen()));
-    check(x.atan2(&y), &wide(functions::atan2), "atan2")?;
-    check(-x.powf(&y), &wide(|x, p| -functions::powf(x, p)), "powf")?;
     check(x.expr().less(half).select(&y, -&x), &|x, y| if x < half { y } else { -x }, "select")
 }
 
