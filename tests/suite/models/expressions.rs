@@ -21,7 +21,7 @@ pub fn register<T: Real>(suite: &mut Suite) {
         formulas_need_no_ceremony::<T>,
         a_long_part_may_be_used_at_two_lengths::<T>,
     );
-    cases!(suite.group("expressions").of::<T>() => a_million_terms_need_no_recursion::<T>);
+    cases!(suite.group("expressions").of::<T>() => a_million_terms_need_no_recursion::<T>, forty_thousand_operands_or_shifts::<T>);
 }
 
 /// Special values, and values of every size.
@@ -265,5 +265,21 @@ fn a_million_terms_need_no_recursion<T: Real>(rig: &Rig) -> Outcome {
     let x = rig.vector(&[T::one()])?;
     let chain = (0..1_000_000).fold(x.expr(), |chain, _| -chain);
     assert_eq!(chain.sum()?, T::one());
+    Ok(())
+}
+
+fn forty_thousand_operands_or_shifts<T: Real>(rig: &Rig) -> Outcome {
+    const COUNT: usize = 40_000;
+    let x = rig.vector(&Vec::from_iter((0..COUNT + 3).map(|i| T::narrow((i % 7) as f64))))?;
+    let views = (0..COUNT).map(|start| x.slice(start..start + 3)).collect::<Result<Vec<_>, _>>()?;
+    let expected = [0, 1, 2].map(|i| T::narrow((i..i + COUNT).map(|i| (i % 7) as f64).sum()));
+    let mut z = views.iter().fold(T::zero().into_expr(), |sum, &view| sum + view).eval()?;
+    assert_holds(&z, &expected, "distinct operands");
+    z.linear_combination(&vec![-T::one(); COUNT], &views)?;
+    assert_holds(&z, &expected.map(|sum| -sum), "addends");
+
+    let grid = Grid::new(&[3], Boundary::Periodic)?;
+    z.assign((0..COUNT).fold(views[0].into_expr(), |chain, _| grid.shift(chain, 0, 1)))?;
+    assert_holds(&z, &[1.0, 2.0, 0.0].map(T::narrow), "chained shifts");
     Ok(())
 }
