@@ -158,7 +158,12 @@ impl<T: Real> NVectorRef<T> {
         // SAFETY: the closure gets the view only to read, and only until it returns. Then the
         // expression is all that is left of it, and the one call that writes is given that.
         let old = unsafe { self.alias() };
-        self.assign(formula(&old))
+        let expression = formula(&old);
+        // An output and an operand must be the same elements or disjoint, and a matrix can take a view.
+        if expression.0.reads_a_slice_of(old.operand())? {
+            return self.copy_from(&expression.eval()?);
+        }
+        self.assign(expression)
     }
 }
 

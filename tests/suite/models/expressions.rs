@@ -16,6 +16,7 @@ pub fn register<T: Real>(suite: &mut Suite) {
         a_reduction_has_the_bits_of_its_vector::<T>,
         several_reductions_take_one_wait::<T>,
         an_update_reads_the_old_elements::<T>,
+        an_update_may_read_a_view_of_its_vector::<T>,
         any_length_is_taken::<T>,
         reused_subexpressions_do_not_multiply::<T>,
         formulas_need_no_ceremony::<T>,
@@ -194,6 +195,18 @@ fn an_update_reads_the_old_elements<T: Real>(rig: &Rig) -> Outcome {
     let made_before = &x * two;
     z.update(|z| z * z - made_before)?;
     assert_holds(&z, &Vec::from_iter(model.iter().map(|&x| x * x - x * two)), "z² - 2x");
+    Ok(())
+}
+
+fn an_update_may_read_a_view_of_its_vector<T: Real>(rig: &Rig) -> Outcome {
+    let (model, last) = (values::<T>(1, MEDIUM), MEDIUM as u32 - 1);
+    let (starts, columns) =
+        (Vec::from_iter(0..=last + 1), Vec::from_iter((0..last).rev().chain([0])));
+    let ones = vec![T::one(); MEDIUM];
+    let matrix = warpvec::SparseMatrix::from_csr(&rig.ctx, MEDIUM - 1, &starts, &columns, &ones)?;
+    let mut z = rig.vector(&model)?;
+    z.update(|z| matrix.times(z.slice(1..).expect("it is in range")))?;
+    assert_holds(&z, &Vec::from_iter(columns.iter().map(|&k| model[k as usize + 1])), "reversed");
     Ok(())
 }
 
