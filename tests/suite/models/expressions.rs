@@ -288,7 +288,7 @@ fn forty_thousand_operands_or_shifts<T: Real>(rig: &Rig) -> Outcome {
     let expected = [0, 1, 2].map(|i| T::narrow((i..i + COUNT).map(|i| (i % 7) as f64).sum()));
     let mut z = views.iter().fold(T::zero().into_expr(), |sum, &view| sum + view).eval()?;
     assert_holds(&z, &expected, "distinct operands");
-    z.linear_combination(&vec![-T::one(); COUNT], &views)?;
+    z.linear_combination(&vec![-T::one(); views.len()], &views)?;
     assert_holds(&z, &expected.map(|sum| -sum), "addends");
 
     let grid = Grid::new(&[3], Boundary::Periodic)?;
