@@ -251,7 +251,6 @@ impl Engine {
 
     #[cold]
     fn diagnose(&mut self, error: Error) -> Error {
-        self.queue.clear_requests();
         match (&error, self.backend.stream().map(Stream::check)) {
             (Error::Cuda { .. }, Some(Err(failure))) => self.failure.insert(failure).clone(),
             _ => error,

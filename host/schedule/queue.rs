@@ -71,7 +71,7 @@ impl Queue {
     }
 
     /// Forgets the reductions, because they have been launched or their call has failed.
-    pub fn clear_requests(&mut self) {
+    pub(super) fn clear_requests(&mut self) {
         self.requests.clear();
         self.is_collected = false;
     }

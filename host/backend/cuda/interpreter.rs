@@ -6,7 +6,6 @@ use warpvec_kernels::interpreted::{
     Encoded, Header, Instruction, LONG_WORDS, MAX_REDUCTIONS, MAX_VALUES, Reduction, SHORT_WORDS,
     ShiftedLoad, Store,
 };
-
 use warpvec_kernels::pattern::Shift;
 
 use super::kernels::KernelId;

@@ -75,12 +75,12 @@ impl<'a> Expression<'a> {
     /// Whether it reads some of the elements of `whole`, which has its length, but not all as one vector.
     #[inline]
     pub fn reads_a_slice_of(&self, whole: Operand) -> Result<bool> {
-        let is_part = |own: &Operand| {
+        let is_slice = |own: &Operand| {
             own.len() < whole.len()
                 && std::ptr::eq(own.allocation(), whole.allocation())
                 && own.region().overlaps(whole.region())
         };
-        Ok(self.terms(whole.len())?.iter().filter_map(Term::vector).any(is_part))
+        Ok(self.terms(whole.len())?.iter().filter_map(Term::vector).any(is_slice))
     }
 
     /// Makes a part of the terms, if they are many. Their indices are then of no more use.

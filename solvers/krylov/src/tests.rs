@@ -2,7 +2,7 @@
 
 use std::convert::Infallible;
 
-use super::{Kind, Limits, System, solve};
+use super::{Kind, Limits, STEP_STAGNATION, System, solve};
 
 const LEN: usize = 60;
 
@@ -62,7 +62,7 @@ fn one_reduction_an_iteration_gives_the_true_residual() {
         target: 1e4 * f64::EPSILON * norm(&b),
         basis: 99,
         iterations: 99,
-        stagnation: 1.0,
+        stagnation: STEP_STAGNATION,
     };
     for (decades, is_preconditioned) in [(0.0, false), (3.0, false), (1.0, true), (12.0, true)] {
         let mut line = Line { decades, is_preconditioned, solution: vec![0.0; LEN], reductions: 0 };

@@ -38,27 +38,42 @@ static void check_heat(N_Vector u) {
   free(values);
 }
 
-static void under_the_solvers(Style style) {
-  real start[POINTS], t;
+static void start_heat(N_Vector u) {
+  real start[POINTS];
   heat_start(start, POINTS);
-  N_Vector u = new_vector(style, POINTS), du = N_VClone(u);
-  SUNLinearSolver gmres = SUNLinSol_Warpvec(u, SUN_PREC_NONE, POINTS, sunctx);
-
   store(u, start);
+}
+
+static void* cvode_on_heat(N_Vector u, SUNLinearSolver gmres) {
+  start_heat(u);
   void* cvode = CVodeCreate(CV_BDF, sunctx);
   OK(CVodeInit(cvode, heat, 0, u));
   OK(CVodeSStolerances(cvode, RTOL, ATOL));
   OK(CVodeSetLinearSolver(cvode, gmres, NULL));
-  OK(CVode(cvode, HEAT_END, u, &t, CV_NORMAL));
-  check_heat(u);
-  CVodeFree(&cvode);
+  return cvode;
+}
 
-  store(u, start);
+static void* ida_on_heat(N_Vector u, N_Vector du, SUNLinearSolver gmres) {
+  start_heat(u);
   heat(0, u, du, NULL);
   void* ida = IDACreate(sunctx);
   OK(IDAInit(ida, heat_residual, 0, u, du));
   OK(IDASStolerances(ida, RTOL, ATOL));
   OK(IDASetLinearSolver(ida, gmres, NULL));
+  return ida;
+}
+
+static void under_the_solvers(Style style) {
+  real t;
+  N_Vector u = new_vector(style, POINTS), du = N_VClone(u);
+  SUNLinearSolver gmres = SUNLinSol_Warpvec(u, SUN_PREC_NONE, POINTS, sunctx);
+
+  void* cvode = cvode_on_heat(u, gmres);
+  OK(CVode(cvode, HEAT_END, u, &t, CV_NORMAL));
+  check_heat(u);
+  CVodeFree(&cvode);
+
+  void* ida = ida_on_heat(u, du, gmres);
   OK(IDASolve(ida, HEAT_END, &t, u, du, IDA_NORMAL));
   check_heat(u);
   IDAFree(&ida);
@@ -186,26 +201,16 @@ static int refuse_product(real t, N_Vector u, N_Vector du, N_Vector residual, N_
 }
 
 static void failures_stop_the_integrators(void) {
-  real start[POINTS], t;
-  heat_start(start, POINTS);
+  real t;
   N_Vector u = new_vector(SERIAL, POINTS), du = N_VClone(u), faulty = N_VClone(u);
   faulty->ops->nvlinearcombination = refuse_combination;
   SUNLinearSolver gmres = SUNLinSol_Warpvec(faulty, SUN_PREC_NONE, POINTS, sunctx);
-  store(u, start);
-  void* cvode = CVodeCreate(CV_BDF, sunctx);
-  OK(CVodeInit(cvode, heat, 0, u));
-  OK(CVodeSStolerances(cvode, RTOL, ATOL));
-  OK(CVodeSetLinearSolver(cvode, gmres, NULL));
+  void* cvode = cvode_on_heat(u, gmres);
   CHECK(CVode(cvode, HEAT_END, u, &t, CV_NORMAL) == CV_LSOLVE_FAIL);
   CVodeFree(&cvode), SUNLinSolFree(gmres);
 
   gmres = SUNLinSol_Warpvec(u, SUN_PREC_NONE, POINTS, sunctx);
-  store(u, start);
-  heat(0, u, du, NULL);
-  void* ida = IDACreate(sunctx);
-  OK(IDAInit(ida, heat_residual, 0, u, du));
-  OK(IDASStolerances(ida, RTOL, ATOL));
-  OK(IDASetLinearSolver(ida, gmres, NULL));
+  void* ida = ida_on_heat(u, du, gmres);
   OK(IDASetJacTimes(ida, NULL, refuse_product));
   CHECK(IDASolve(ida, HEAT_END, &t, u, du, IDA_NORMAL) == IDA_LSOLVE_FAIL);
   CHECK(SUNLinSolLastFlag(gmres) == SUNLS_ATIMES_FAIL_UNREC);
